@@ -1,0 +1,28 @@
+"""What reading a labelled source gives."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Every record of a source, either kept or quarantined."""
+
+    source: str
+    rows: pa.Table
+    """`text` (large_string), `label`, `file` (dictionaries), `line` (int64), and `topic` if one was named."""
+    quarantine: pa.Table
+    """`file`, `line`, `reason`, `content`, and `bad`: false for rows that are only unlabelled or dropped."""
+    choices: dict[str, str]
+    """How the source was read, in words for the user: format, encoding, text column, label column."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        kept, quarantined = self.rows.num_rows, self.quarantine.num_rows
+        return {"read": kept + quarantined, "kept": kept, "quarantined": quarantined}
+
+    @property
+    def label_counts(self) -> dict[str, int]:
+        tally = self.rows["label"].value_counts().to_pylist()
+        return dict(sorted((entry["values"], entry["counts"]) for entry in tally))

@@ -1,0 +1,45 @@
+"""Everything that a training run found, as the log, the gate and the report read it."""
+
+from dataclasses import dataclass
+
+from moodline.data.parts import Split
+from moodline.evaluation.metrics import Evaluation
+from moodline.models import Model
+from moodline.settings import Settings
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of the leaderboard: a variant fitted without the validation rows."""
+
+    name: str
+    description: str
+    params: dict[str, str]
+    """The same names for every variant, so that MLflow can compare them."""
+    validation_score: float
+    test: Evaluation
+    fit_seconds: float
+    texts_per_second: float
+    model_bytes: int
+    grid: dict[float, float]
+    """The validation score for each C tried; empty without tuning."""
+    costs: tuple[float, ...]
+    """The cost at each step of gradient descent; empty for other learners."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    settings: Settings
+    split: Split
+    leaderboard: tuple[Entry, ...]
+    """Best validation score first, so the first is the winner."""
+    failures: dict[str, str]
+    """The variants that raised, each with its error."""
+    model: Model
+    """The winner, refitted on the whole training part."""
+    final: Evaluation
+    """The refitted winner on the test part: the figures that the gate and the registry carry."""
+
+    @property
+    def winner(self) -> Entry:
+        return self.leaderboard[0]
