@@ -1,0 +1,155 @@
+"""A model's figures on labelled rows, each with a 95% confidence interval."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.errors import MoodlineError
+from moodline.evaluation.curves import CalibrationBin, Roc, calibration_bins, roc
+from moodline.evaluation.tally import Floats, Labels, Tally, confusion_matrix
+from moodline.settings import Metric
+
+METRIC_NAMES = {"accuracy": "accuracy", "macro_f1": "macro F1", "macro_recall": "macro recall"}
+Z_95 = 1.959964
+_BOOTSTRAP_DRAWS = 1000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+    support: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Plain Python values throughout. Macro averages are over the classes that have rows."""
+
+    classes: tuple[str, ...]
+    rows: int
+    accuracy: Estimate
+    macro_precision: Estimate
+    macro_recall: Estimate
+    macro_f1: Estimate
+    auc: Estimate
+    """The mean over classes of one against the rest; a half where the rows hold a single class."""
+    per_class: dict[str, ClassScores]
+    confusion: list[list[int]]
+    """A row for each true class and a column for each predicted one."""
+    roc: dict[str, Roc]
+    calibration: tuple[CalibrationBin, ...]
+
+    @property
+    def calibration_error(self) -> float:
+        """How far confidence is from accuracy for the average row: the expected calibration error."""
+        return sum(b.rows * abs(b.confidence - b.accuracy) for b in self.calibration) / self.rows
+
+    @property
+    def headline(self) -> dict[str, float]:
+        return {name: getattr(self, name).value for name in (*METRIC_NAMES, "auc")}
+
+    def flat(self) -> dict[str, float]:
+        """Every figure, under a name that MLflow accepts on any system."""
+        figures = {"calibration_error": self.calibration_error}
+        for name in (*self.headline, "macro_precision"):
+            estimate = getattr(self, name)
+            figures |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+        for label, scores in zip(_safe_names(self.classes), self.per_class.values(), strict=True):
+            figures |= {f"{n}_{label}": getattr(scores, n).value for n in ("precision", "recall", "f1")}
+            figures[f"support_{label}"] = float(scores.support)
+        return figures
+
+
+def score(metric: Metric, truth: Labels, predicted: Labels, n_classes: int) -> float:
+    """One metric with no interval, cheap enough to call inside a search."""
+    return float(getattr(Tally.of_confusion(confusion_matrix(truth, predicted, n_classes)), metric))
+
+
+def evaluate(truth: Labels, probabilities: Floats, classes: Sequence[str]) -> Evaluation:
+    """`truth` holds positions in `classes`, and `probabilities` has a column for each class."""
+    truth, probabilities = np.asarray(truth), np.asarray(probabilities, dtype=np.float64)
+    if not len(truth):
+        raise MoodlineError(
+            "There are no rows to evaluate on. Give labelled rows that the model has not seen."
+        )
+    predicted = probabilities.argmax(axis=1)
+    confusion = confusion_matrix(truth, predicted, len(classes))
+    tally, draws = Tally.of_confusion(confusion), _bootstrap(confusion)
+    auc, curves = _ranking(truth, probabilities, classes)
+    return Evaluation(
+        classes=tuple(classes),
+        rows=len(truth),
+        accuracy=_proportion(tally.hits.sum(), len(truth)),
+        macro_precision=_percentiles(tally.macro_precision, draws.macro_precision),
+        macro_recall=_percentiles(tally.macro_recall, draws.macro_recall),
+        macro_f1=_percentiles(tally.macro_f1, draws.macro_f1),
+        auc=auc,
+        per_class=dict(
+            zip(classes, map(_class_scores, tally.hits, tally.support, tally.guesses), strict=True)
+        ),
+        confusion=confusion.tolist(),
+        roc=curves,
+        calibration=calibration_bins(probabilities[np.arange(len(truth)), predicted], predicted == truth),
+    )
+
+
+def _bootstrap(confusion: NDArray) -> Tally:
+    """Resampling rows only ever changes the matrix's cells, so draw those instead."""
+    truth, predicted = confusion.nonzero()
+    rows = confusion.sum()
+    counts = np.random.default_rng(0).multinomial(rows, confusion[truth, predicted] / rows, _BOOTSTRAP_DRAWS)
+    return Tally.of_cells(truth, predicted, counts, len(confusion))
+
+
+def _estimate(value: float | Floats, low: float, high: float) -> Estimate:
+    value = float(value)
+    return Estimate(value, float(np.clip(low, 0, value)), float(np.clip(high, value, 1)))
+
+
+def _percentiles(value: Floats, draws: Floats) -> Estimate:
+    return _estimate(value, *np.quantile(draws, [0.025, 0.975]))
+
+
+def _proportion(hits: float, rows: float) -> Estimate:
+    """Wilson's interval. Unlike a bootstrap, it does not call three right out of three a certainty."""
+    if not rows:
+        return Estimate(0.0, 0.0, 1.0)
+    centre = (hits + Z_95**2 / 2) / (rows + Z_95**2)
+    reach = Z_95 * np.sqrt(hits * (rows - hits) / rows + Z_95**2 / 4) / (rows + Z_95**2)
+    return _estimate(hits / rows, centre - reach, centre + reach)
+
+
+def _class_scores(hits: float, support: float, guesses: float) -> ClassScores:
+    # F1 rises with a plain proportion, the hits among rows that are of the class or were called so.
+    overlap = _proportion(hits, support + guesses - hits)
+    f1 = Estimate(*(2 * bound / (1 + bound) for bound in (overlap.value, overlap.low, overlap.high)))
+    return ClassScores(_proportion(hits, guesses), _proportion(hits, support), f1, int(support))
+
+
+def _ranking(truth: Labels, probabilities: Floats, classes: Sequence[str]) -> tuple[Estimate, dict[str, Roc]]:
+    present = np.flatnonzero(np.bincount(truth))
+    if len(present) < 2:
+        return Estimate(0.5, 0.0, 1.0), {}
+    curves, influence = {}, np.zeros(len(truth))
+    for position in present:
+        curves[classes[position]], pull = roc(truth == position, probabilities[:, position])
+        influence += pull / len(present)
+    auc = sum(curve.auc for curve in curves.values()) / len(present)
+    reach = Z_95 * np.sqrt(np.square(influence).sum())
+    return _estimate(auc, auc - reach, auc + reach), curves
+
+
+def _safe_names(classes: Sequence[str]) -> list[str]:
+    names = [re.sub(r"[^\w-]+", "_", label)[:100] for label in classes]
+    return names if len(set(names)) == len(names) else [f"{i}_{name}" for i, name in enumerate(names)]
