@@ -1,0 +1,30 @@
+"""Great Expectations suites, as JSON files in this folder, and the code that runs them."""
+
+from pathlib import Path
+
+from moodline.data.dataset import Dataset
+from moodline.data.parts import Split
+from moodline.expectations import tables
+from moodline.expectations.data_docs import write_data_docs
+from moodline.expectations.suite import run_suite
+from moodline.expectations.verdict import Finding, Verdict
+
+__all__ = ["Finding", "Verdict", "validate_rows", "validate_split", "write_data_docs"]
+
+_SUITES = Path(__file__).parent
+
+
+def validate_rows(dataset: Dataset, suite: str | None = None) -> Verdict:
+    """Check what was read against our suites, and against the user's own if there is one."""
+    verdict = run_suite(_SUITES / "source.json", tables.source_summary(dataset))
+    if dataset.rows.num_rows == 0 or tables.missing_columns(dataset):
+        return verdict
+    verdict += run_suite(_SUITES / "classes.json", tables.class_summary(dataset))
+    if suite is not None:
+        verdict += run_suite(Path(suite).expanduser(), tables.kept_rows(dataset))
+    return verdict
+
+
+def validate_split(split: Split) -> Verdict:
+    """Check that nothing leaks across the split, and that each class has rows on both sides."""
+    return run_suite(_SUITES / "split.json", tables.split_summary(split))

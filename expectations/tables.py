@@ -1,0 +1,68 @@
+"""The tables that the suites run on.
+
+Great Expectations fingerprints every cell that it is handed, twice, which takes seconds on a million texts.
+So our own suites see tallies that Arrow takes over all the rows, and only a user's suite sees the texts.
+"""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from moodline.data.dataset import Dataset
+from moodline.data.parts import Split
+
+
+def missing_columns(dataset: Dataset) -> list[str]:
+    return [name for name in ("text", "label") if name not in dataset.rows.column_names]
+
+
+def source_summary(dataset: Dataset) -> pd.DataFrame:
+    """One row for the whole source. Unlabelled and dropped rows are on neither side of `bad_share`."""
+    bad = dataset.quarantine.filter(dataset.quarantine["bad"])
+    reasons = (bad if bad.num_rows else dataset.quarantine)["reason"].to_pandas().mode()
+    summary = dataset.counts | {
+        "missing_columns": " or ".join(missing_columns(dataset)),
+        "bad": bad.num_rows,
+        "bad_share": bad.num_rows / max(bad.num_rows + dataset.rows.num_rows, 1),
+        "commonest_reason": next(iter(reasons), ""),
+    }
+    return pd.DataFrame([summary])
+
+
+def class_summary(dataset: Dataset) -> pd.DataFrame:
+    """One row for each class, the rarest first."""
+    lengths = pc.binary_length(dataset.rows["text"]).fill_null(0)
+    rows = pa.table({"label": dataset.rows["label"], "length": lengths, "missing": pc.equal(lengths, 0)})
+    tallies = [([], "count_all"), ("missing", "sum"), ("length", "mean")]
+    names = {"count_all": "rows", "missing_sum": "missing_texts", "length_mean": "mean_text_bytes"}
+    summary = _frame(rows.unify_dictionaries().group_by("label").aggregate(tallies).rename_columns(names))
+    summary["times_rarer"] = summary["rows"].max() / summary["rows"]
+    return summary.sort_values(["rows", "label"], ignore_index=True)
+
+
+def split_summary(split: Split) -> pd.DataFrame:
+    """One row for each class."""
+    seen = pc.is_in(split.test.keys, pa.array(split.train.keys)).to_numpy(zero_copy_only=False)
+    labels = {
+        "training_rows": split.train.labels,
+        "test_rows": split.test.labels,
+        "test_rows_seen_in_training": split.test.labels[seen],
+    }
+    counts = {name: np.bincount(values, minlength=len(split.classes)) for name, values in labels.items()}
+    return pd.DataFrame({"label": split.classes, **counts})
+
+
+def kept_rows(dataset: Dataset) -> pd.DataFrame:
+    """The rows themselves: `text`, `label`, and `topic` if one was named."""
+    names = [name for name in ("text", "label", "topic") if name in dataset.rows.column_names]
+    return _frame(dataset.rows.select(names))
+
+
+def _frame(table: pa.Table) -> pd.DataFrame:
+    """Dictionaries become plain strings, since many expectations fail on pandas' categories."""
+    fields = [
+        field.with_type(pa.large_string()) if pa.types.is_dictionary(field.type) else field
+        for field in table.schema
+    ]
+    return table.cast(pa.schema(fields)).to_pandas()
