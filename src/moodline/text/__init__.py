@@ -1,0 +1,7 @@
+"""From raw texts to tokens."""
+
+from moodline.text.steps import Steps
+from moodline.text.tokeniser import tokenise
+from moodline.text.tokens import Flag, Tokens
+
+__all__ = ["Flag", "Steps", "Tokens", "tokenise"]

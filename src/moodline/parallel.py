@@ -1,0 +1,33 @@
+"""Compiled kernels, and the threads that run them."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from numba import njit
+
+Result = TypeVar("Result")
+
+BATCH_ROWS = 2048
+"""Few enough that a batch stays in the processor's cache from one kernel to the next."""
+
+# Kernels fill arrays that their callers allocate. That lets them run without Numba's reference
+# counting, whose atomic operations would otherwise cost more than the work in the inner loops.
+kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+
+
+def cores() -> int:
+    """How many threads to use: `MOODLINE_THREADS`, or the cores that this process may run on."""
+    if threads := os.environ.get("MOODLINE_THREADS"):
+        return max(1, int(threads))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_batches(work: Callable[[slice], Result], rows: int) -> Sequence[Result]:
+    """Run `work` on each batch of rows, on all cores. Results come in order, and there is at least one."""
+    if rows <= BATCH_ROWS:
+        return [work(slice(0, rows))]
+    batches = [slice(start, min(start + BATCH_ROWS, rows)) for start in range(0, rows, BATCH_ROWS)]
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(work, batches))

@@ -1,0 +1,112 @@
+"""Folds each character to one spelling and tags it with its kind, so that later steps need no Unicode."""
+
+import unicodedata
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.parallel import kernel
+from moodline.text.inputs import Points, code_points
+
+# A tagged character is its folded code point with these bits above it.
+POINT = (1 << 21) - 1
+SPACE, LETTER, DIGIT, MARK, IDEOGRAPH, PICTURE, JOINER, SYMBOL, CAPITAL = (1 << bit for bit in range(21, 30))
+WORDY = LETTER | DIGIT | MARK
+
+_LONGEST_FOLD = 3
+_LOOK_ALIKES = dict.fromkeys("‘’‛`´ʼ′", "'") | dict.fromkeys("“”„«»", '"') | dict.fromkeys("、،", ",")
+_LOOK_ALIKES |= {"。": ".", "।": ".", "؟": "?", "؛": ";", "–": "—", "\u200b": " "}
+# Fixed ranges, not Python's tables, so that an emoji newer than the interpreter is still an emoji.
+_PICTURES = [(0x231A, 0x231B), (0x23E9, 0x23FA), (0x2600, 0x27BF), (0x2B05, 0x2B55), (0x1F000, 0x1FAFF)]
+_UNSPACED_SCRIPTS = [(0xE00, 0xEFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3040, 0x30FF), (0x3400, 0x9FFF)]
+_UNSPACED_SCRIPTS += [(0x20000, 0x3FFFF)]
+_HANGUL_PARTS = [(0x1160, 0x11FF)]
+# The Arabic stretching stroke, the keycap, variation selectors and skin tones.
+_DECORATIONS = [(0x640, 0x640), (0x20E3, 0x20E3), (0xFE00, 0xFE0F), (0x1F3FB, 0x1F3FF), (0xE0100, 0xE01EF)]
+
+# Filled as characters are met: describing all of Unicode would slow every start.
+_folds = np.zeros((0x110000, _LONGEST_FOLD), np.uint32)
+_described = np.zeros(0x110000, np.bool_)
+
+
+def fold(points: Points) -> Points:
+    """The tagged characters of each text, the same whether it came in NFC or NFD."""
+    beyond_ascii = _describe(points.values[points.values > 127])
+    if len(beyond_ascii) and (_folds[beyond_ascii, 0] & MARK).any():
+        points = code_points(list(map(partial(unicodedata.normalize, "NFC"), points.strings())))
+        beyond_ascii = _describe(points.values[points.values > 127])
+    tagged = np.empty(len(points.values) + len(beyond_ascii) * (_LONGEST_FOLD - 1), np.uint32)
+    bounds = np.zeros_like(points.bounds)
+    _fold(points.values, points.bounds, _folds, tagged, bounds)
+    return Points(tagged[: bounds[-1]], bounds)
+
+
+def tag(character: str) -> list[int]:
+    """What one character becomes: nothing, or up to three tagged characters."""
+    if character in _LOOK_ALIKES:
+        folded = _LOOK_ALIKES[character]
+    elif _within(character, _DECORATIONS):
+        folded = ""
+    elif _kind(character) == PICTURE or character in "™®©":
+        folded = character
+    elif unicodedata.category(character) == "Cf" and _kind(character) != JOINER:
+        folded = ""
+    else:
+        folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", character).casefold())
+        if len(folded) > _LONGEST_FOLD:
+            folded = character
+    capital = CAPITAL if character.isupper() else 0
+    return [ord(part) | _kind(part) | capital for part in folded]
+
+
+def _kind(character: str) -> int:
+    category = unicodedata.category(character)
+    if character == "\u200d":
+        return JOINER
+    if _within(character, _PICTURES):
+        return PICTURE
+    if category[0] == "Z" or category == "Cc":
+        return SPACE
+    if category[0] == "M" or _within(character, _HANGUL_PARTS):
+        return MARK
+    if category[0] == "N":
+        return DIGIT
+    if category[0] == "L" or category == "Cn" or character == "_":
+        return IDEOGRAPH if _within(character, _UNSPACED_SCRIPTS) else LETTER
+    return SYMBOL
+
+
+def _within(character: str, ranges: list[tuple[int, int]]) -> bool:
+    return any(first <= ord(character) <= last for first, last in ranges)
+
+
+def _describe(values: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    if len(values):
+        for point in set(values[~_described[values]].tolist()):
+            tagged = tag(chr(point))
+            _folds[point, : len(tagged)] = tagged
+            _described[point] = True
+    return values
+
+
+@kernel
+def _fold(
+    values: NDArray[np.uint32],
+    bounds: NDArray[np.int64],
+    folds: NDArray[np.uint32],
+    tagged: NDArray[np.uint32],
+    tagged_bounds: NDArray[np.int64],
+) -> None:
+    written = 0
+    for row in range(1, len(bounds)):
+        for at in range(np.uint64(bounds[row - 1]), np.uint64(bounds[row])):
+            point = values[at]
+            for part in range(1 if point < 128 else _LONGEST_FOLD):
+                if folds[point, part]:
+                    tagged[np.uint64(written)] = folds[point, part]
+                    written += 1
+        tagged_bounds[row] = written
+
+
+_describe(np.arange(128, dtype=np.uint32))

@@ -1,0 +1,98 @@
+"""Undoes HTML entities such as `&amp;` and literal escapes such as `\\u2019`."""
+
+from html.entities import name2codepoint
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.parallel import kernel
+from moodline.text.inputs import Points
+
+_LONGEST_NAME = 8
+_AMPERSAND, _SEMICOLON, _HASH, _BACKSLASH, _U, _X, _ZERO, _A = map(ord, "&;#\\ux0a")
+_NAMED = sorted(
+    (int.from_bytes(name.encode()), point) for name, point in (name2codepoint | {"apos": 39}).items()
+)
+_NAMES, _NAMED_POINTS = np.array(_NAMED, np.int64).T.copy()
+
+
+def unescape(points: Points) -> Points:
+    """Rewrites `points` in place, since no text grows."""
+    _unescape(points.values, points.bounds)
+    return Points(points.values[: points.bounds[-1]], points.bounds)
+
+
+@kernel
+def _unescape(values: NDArray[np.uint32], bounds: NDArray[np.int64]) -> None:
+    at = written = 0
+    for row in range(1, len(bounds)):
+        stop = bounds[row]
+        while at < stop:
+            point, after = np.int64(values[np.uint64(at)]), at + 1
+            if point == _BACKSLASH:
+                point, after = _escape(values, at, stop)
+            # Exports are often escaped twice, as in `&amp;lt;`.
+            while point == _AMPERSAND:
+                named, end = _entity(values, after, stop)
+                if named < 0:
+                    break
+                point, after = named, end
+            values[np.uint64(written)] = point
+            at, written = after, written + 1
+        bounds[row] = written
+
+
+@kernel
+def _entity(values: NDArray[np.uint32], start: int, stop: int) -> tuple[int, int]:
+    """The character named from `start` to the next semicolon, or -1, and where the name ends."""
+    end, name = start, 0
+    while end < min(stop, start + _LONGEST_NAME) and values[end] != _SEMICOLON and 32 < values[end] < 128:
+        name = name << 8 | values[end]
+        end += 1
+    if end == stop or end == start or values[end] != _SEMICOLON:
+        return -1, start
+    if values[start] == _HASH:
+        is_hex = values[start + 1] | 32 == _X
+        point = _number(values, start + 1 + is_hex, end, 16 if is_hex else 10)
+        return (point if _is_character(point) else -1), end + 1
+    for position in range(len(_NAMES)):
+        if _NAMES[position] == name:
+            return _NAMED_POINTS[position], end + 1
+    return -1, start
+
+
+@kernel
+def _escape(values: NDArray[np.uint32], at: int, stop: int) -> tuple[int, int]:
+    unit = _escaped_unit(values, at, stop)
+    if _is_character(unit):
+        return unit, at + 6
+    low = _escaped_unit(values, at + 6, stop)
+    if 0xD800 <= unit < 0xDC00 <= low < 0xE000:
+        return 0x10000 + ((unit - 0xD800) << 10) + low - 0xDC00, at + 12
+    return _BACKSLASH, at + 1
+
+
+@kernel
+def _escaped_unit(values: NDArray[np.uint32], at: int, stop: int) -> int:
+    if at + 6 > stop or values[at] != _BACKSLASH or values[at + 1] != _U:
+        return -1
+    return _number(values, at + 2, at + 6, 16)
+
+
+@kernel
+def _number(values: NDArray[np.uint32], start: int, stop: int, base: int) -> int:
+    number = 0
+    for at in range(start, stop):
+        digit, letter = np.int64(values[at]) - _ZERO, np.int64(values[at] | 32) - _A
+        if 0 <= digit < 10:
+            number = number * base + digit
+        elif 0 <= letter < base - 10:
+            number = number * base + letter + 10
+        else:
+            return -1
+    return number
+
+
+@kernel
+def _is_character(point: int) -> bool:
+    return 0 < point < 0xD800 or 0xE000 <= point < 0x110000

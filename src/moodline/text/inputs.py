@@ -1,0 +1,89 @@
+"""From whatever holds the user's texts to one array of code points."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.errors import MoodlineError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Texts: TypeAlias = "Sequence[Any] | pa.Array | pa.ChunkedArray"
+
+
+class Points(NamedTuple):
+    """Texts end to end: text `i` is `values[bounds[i]:bounds[i + 1]]`."""
+
+    values: NDArray[np.uint32]
+    bounds: NDArray[np.int64]
+
+    def strings(self) -> list[str]:
+        joined = self.values.tobytes().decode("utf-32-le", "replace")
+        return list(map(joined.__getitem__, map(slice, self.bounds[:-1].tolist(), self.bounds[1:].tolist())))
+
+
+def as_texts(texts: Any) -> Texts:
+    """A list or an Arrow array, from a string, a sequence, a Series or a table of one column."""
+    if isinstance(texts, list):
+        return texts
+    if isinstance(texts, str):
+        return [texts]
+    if isinstance(texts, bytes | Mapping) or not (isinstance(texts, Iterable) or hasattr(texts, "shape")):
+        raise MoodlineError(f"Expected texts, such as a list of strings, but got {type(texts).__name__}.")
+    if len(shape := getattr(texts, "shape", ())) > 1:
+        if shape[1:] != (1,):
+            raise MoodlineError(f"Expected one column of texts, but got {shape[1]}: pass only that column.")
+        texts = texts[:, 0] if isinstance(texts, np.ndarray) else texts[_column_names(texts)[0]]
+    if hasattr(texts, "null_count") and hasattr(texts, "type"):
+        return texts
+    if getattr(getattr(texts, "dtype", None), "storage", None) == "pyarrow":
+        return texts.array.__arrow_array__()
+    if hasattr(texts, "isna"):
+        return texts.astype(object).where(~texts.isna(), None).tolist()
+    return list(texts)
+
+
+def code_points(texts: Texts) -> Points:
+    """Missing values count as empty texts, and numbers as their digits."""
+    if isinstance(texts, Sequence):
+        try:
+            joined = "".join(texts)
+        except TypeError:
+            return code_points([_as_string(value) for value in texts])
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    else:
+        joined, lengths = _joined_arrow(texts)
+    bounds = np.zeros(len(texts) + 1, np.int64)
+    lengths.cumsum(out=bounds[1:])
+    return Points(np.frombuffer(bytearray(joined, "utf-32-le", "replace"), np.uint32), bounds)
+
+
+def _column_names(table: Any) -> Sequence[Any]:
+    return table.column_names if hasattr(table, "column_names") else table.columns
+
+
+def _as_string(value: Any) -> str:
+    if value is None or (isinstance(value, float) and np.isnan(value)):
+        return ""
+    if isinstance(value, str | int | float | np.number):
+        return str(value)
+    raise MoodlineError(f"Expected each text to be a string, but got {type(value).__name__}.")
+
+
+def _joined_arrow(texts: "pa.Array | pa.ChunkedArray") -> tuple[str, NDArray[np.int64]]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    texts = texts.cast(pa.large_string())
+    if texts.null_count:
+        texts = texts.fill_null("")
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    if not len(texts):
+        return "", np.zeros(0, np.int64)
+    _, offsets, content = texts.buffers()
+    first, last = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
+    return str(content[first:last], "utf-8"), np.from_dlpack(pc.utf8_length(texts))

@@ -1,0 +1,235 @@
+"""Finds where each token starts and ends in tagged characters, and what kind it is."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.parallel import kernel
+from moodline.text.characters import (
+    DIGIT,
+    IDEOGRAPH,
+    JOINER,
+    LETTER,
+    MARK,
+    PICTURE,
+    POINT,
+    SPACE,
+    SYMBOL,
+    WORDY,
+)
+from moodline.text.inputs import Points
+from moodline.text.steps import Steps
+from moodline.text.tokens import Flag
+
+EMOTICONS = {
+    "EMO_SMILE": ":) :-) (: (-: =) :] =] :') ^_^",
+    "EMO_LAUGH": ":d :-d xd x-d =d",
+    "EMO_KISS": "<3 :* :-*",
+    "EMO_WINK": ";) ;-) ;d ;-d (; (-;",
+    "EMO_FROWN": ":( :-( ): )-: =( :[ =[ ;( -_-",
+    "EMO_CRY": ":'( :,( :\"( :(( :-(( :'-( </3",
+    "EMO_TONGUE": ":p :-p =p ;p",
+    "EMO_DOUBT": ":/ :-/ =/ :\\ :|",
+}
+URL_STARTS = ("http://", "https://", "www.", "pic.twitter.com/")
+KIND_BITS = 8
+"""A span's kind is its flag; above these bits, an emoticon also has its place in `EMOTICONS`."""
+
+Text = NDArray[np.uint32]
+
+
+class Spans(NamedTuple):
+    bounds: NDArray[np.int64]
+    table: NDArray[np.int64]
+    """A row for each token: start, end, kind."""
+
+
+def _padded(patterns: list[str] | tuple[str, ...]) -> NDArray[np.int64]:
+    width = max(map(len, patterns)) + 1
+    return np.array([list(pattern.ljust(width, "\0").encode()) for pattern in patterns], np.int64)
+
+
+def _among(characters: str) -> NDArray[np.bool_]:
+    return np.isin(np.arange(128), list(characters.encode()))
+
+
+_MOODS = {face: mood for mood, faces in enumerate(EMOTICONS.values()) for face in faces.split()}
+_LONGEST_FIRST = sorted(_MOODS, key=len, reverse=True)
+_FACES, _FACE_MOODS = _padded(_LONGEST_FIRST), np.array([_MOODS[face] for face in _LONGEST_FIRST])
+_URL_STARTS = _padded(URL_STARTS)
+_STARTS_FACE = _among("".join(face[0] for face in _MOODS))
+_BRACKETS, _ENDS_URL, _TRAILS_URL = _among("()"), _among('"<>'), _among(".,;:!?()'-*")
+_INSIDE_NUMBERS, _BEFORE_URL_TAIL = _among(".,:"), _among(":.")
+_AT, _HASH, _APOSTROPHE, _CLOSING = map(ord, "@#')")
+_WORD, _HASHTAG, _HANDLE, _URL = map(int, (Flag.WORD, Flag.HASHTAG, Flag.HANDLE, Flag.URL))
+_EMOTICON, _EMOJI, _PUNCTUATION = map(int, (Flag.EMOTICON, Flag.EMOJI, Flag.PUNCTUATION))
+
+
+def scan(tagged: Points, steps: Steps) -> Spans:
+    bounds, table = np.zeros_like(tagged.bounds), np.empty((len(tagged.values), 3), np.int64)
+    switches = steps.urls, steps.emoticons, steps.handles, steps.hashtags, steps.emoji, steps.punctuation
+    _scan(tagged.values, tagged.bounds, bounds, table, *switches)
+    return Spans(bounds, table[: bounds[-1]])
+
+
+@kernel
+def _scan(
+    values: Text,
+    text_bounds: NDArray[np.int64],
+    bounds: NDArray[np.int64],
+    table: NDArray[np.int64],
+    urls: bool,
+    emoticons: bool,
+    handles: bool,
+    hashtags: bool,
+    emoji: bool,
+    punctuation: bool,
+) -> None:
+    found = 0
+    for row in range(1, len(bounds)):
+        offset = text_bounds[row - 1]
+        text = values[offset : text_bounds[row]]
+        at = 0
+        while at < len(text):
+            first = _at(text, at)
+            if first & (SPACE | JOINER):
+                at += 1
+                continue
+            end = kind = 0
+            if emoticons and _is(first, _STARTS_FACE):
+                end, kind = _emoticon(text, at)
+            if end:
+                pass
+            elif first & WORDY:
+                end, kind = _word_end(text, at, punctuation), _WORD
+                if urls and _is(_at(text, end), _BEFORE_URL_TAIL):
+                    end, kind = _url_or_word(text, at, end)
+            elif first & IDEOGRAPH:
+                end, kind = _run_end(text, at + 1, MARK), _WORD
+            elif first & PICTURE:
+                end, kind = _emoji_end(text, at), _EMOJI if emoji else 0
+            elif handles and first & POINT == _AT and _starts_name(text, at):
+                end, kind = _run_end(text, at + 1, WORDY), _HANDLE
+            elif hashtags and first & POINT == _HASH and _at(text, at + 1) & WORDY:
+                end, kind = _run_end(text, at + 1, WORDY), _HASHTAG
+            else:
+                end, kind = _repeats_end(text, at), _PUNCTUATION if punctuation else 0
+            if kind and (punctuation or kind != _WORD or end - at > 1 or first & IDEOGRAPH):
+                table[found, 0], table[found, 1], table[found, 2] = offset + at, offset + end, kind
+                found += 1
+            at = end
+        bounds[row] = found
+
+
+@kernel
+def _at(text: Text, position: int) -> int:
+    """The tagged character there; beyond either end of the text, a space."""
+    return np.int64(text[np.uint64(position)]) if np.uint64(position) < np.uint64(len(text)) else SPACE
+
+
+@kernel
+def _is(character: int, among: NDArray[np.bool_]) -> bool:
+    return among[np.uint64(min(character & POINT, 127))]
+
+
+@kernel
+def _run_end(text: Text, at: int, kinds: int) -> int:
+    while _at(text, at) & kinds:
+        at += 1
+    return at
+
+
+@kernel
+def _repeats_end(text: Text, at: int) -> int:
+    end = at + 1
+    while _at(text, end) & POINT == _at(text, at) & POINT:
+        end += 1
+    return end
+
+
+@kernel
+def _match_end(text: Text, at: int, pattern: NDArray[np.int64]) -> int:
+    """Where the pattern ends if it stands at `at`, else 0."""
+    size = 0
+    while pattern[size]:
+        if _at(text, at + size) & POINT != pattern[size]:
+            return 0
+        size += 1
+    return at + size
+
+
+@kernel
+def _word_end(text: Text, at: int, punctuation: bool) -> int:
+    """A word runs through the apostrophe of `don't`, and a number through the colon of `18:30`."""
+    while True:
+        at = _run_end(text, at, WORDY)
+        between = _at(text, at)
+        if not (between & SYMBOL and punctuation):
+            return at
+        both_sides = _at(text, at - 1) & _at(text, at + 1)
+        in_word = both_sides & LETTER and between & POINT == _APOSTROPHE
+        if not (in_word or (both_sides & DIGIT and _is(between, _INSIDE_NUMBERS))):
+            return at
+        at += 1
+
+
+@kernel
+def _starts_name(text: Text, at: int) -> bool:
+    """Not in an e-mail address."""
+    return _at(text, at + 1) & WORDY != 0 and _at(text, at - 1) & WORDY == 0
+
+
+@kernel
+def _url_or_word(text: Text, at: int, word_end: int) -> tuple[int, int]:
+    for start in range(len(_URL_STARTS)):
+        end = _match_end(text, at, _URL_STARTS[start])
+        if end and _at(text, end) & WORDY:
+            while _at(text, end) & (WORDY | SYMBOL) and not _is(_at(text, end), _ENDS_URL):
+                end += 1
+            while _is(_at(text, end - 1), _TRAILS_URL):
+                end -= 1
+            return end, _URL
+    # A word may be glued to the URL after it, as in `lookhttp://...`.
+    for start, scheme_size in enumerate((4, 5)):
+        if word_end - scheme_size > at and _match_end(text, word_end - scheme_size, _URL_STARTS[start]):
+            return word_end - scheme_size, _WORD
+    return word_end, _WORD
+
+
+@kernel
+def _emoticon(text: Text, at: int) -> tuple[int, int]:
+    """The end and kind of the emoticon at `at`, with any repeats of its mouth; zeros if there is none."""
+    for face in range(len(_FACES)):
+        end = _match_end(text, at, _FACES[face])
+        if end:
+            end = _repeats_end(text, end - 1)
+            before, last, after = _at(text, at - 1), _at(text, end - 1), _at(text, end)
+            if _is(_at(text, at), _BRACKETS):
+                # Written backwards, it looks like ordinary punctuation unless it stands alone.
+                stands = before & SPACE != 0 and after & WORDY == 0 and not _is(after, _BRACKETS)
+            else:
+                glued = after & WORDY and (last | before) & WORDY
+                stands = not glued or last & POINT == _CLOSING
+            return (end, _EMOTICON | _FACE_MOODS[face] << KIND_BITS) if stands else (0, 0)
+    return 0, 0
+
+
+@kernel
+def _emoji_end(text: Text, at: int) -> int:
+    """A flag is two regional letters; other emoji may be several, held together by joiners."""
+    if _is_regional(_at(text, at)):
+        return at + 1 + _is_regional(_at(text, at + 1))
+    end = at + 1
+    while (
+        _at(text, end) & JOINER
+        and _at(text, end + 1) & (PICTURE | SYMBOL)
+        and _at(text, end + 1) & POINT > 0x2000
+    ):
+        end += 2
+    return end
+
+
+@kernel
+def _is_regional(character: int) -> bool:
+    return 0x1F1E6 <= character & POINT <= 0x1F1FF

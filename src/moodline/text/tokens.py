@@ -1,0 +1,119 @@
+"""Tokenised texts, held as flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntFlag
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.text.inputs import Points
+
+
+class Flag(IntFlag):
+    """What a token is, and what was noticed about it before it was normalised."""
+
+    WORD = 1
+    HASHTAG = 2
+    HANDLE = 4
+    URL = 8
+    EMOTICON = 16
+    EMOJI = 32
+    PUNCTUATION = 64
+    NEGATOR = 128
+    NEGATED = 256
+    SHOUTED = 512
+    STRETCHED = 1024
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Text `i` has tokens `bounds[i]` to `bounds[i + 1]`; a token is `sizes` letters from its `starts`."""
+
+    bounds: NDArray[np.int64]
+    hashes: NDArray[np.uint64]
+    flags: NDArray[np.uint16]
+    starts: NDArray[np.int64]
+    sizes: NDArray[np.int32]
+    letters: NDArray[np.uint32]
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, rows: slice | NDArray[np.integer]) -> Self:
+        """Some of the texts. The letters are shared, and a slice copies no tokens either."""
+        tokens: slice | NDArray[np.int64]
+        if isinstance(rows, slice):
+            first, last, _ = rows.indices(len(self))
+            tokens = slice(self.bounds[first], self.bounds[last])
+            bounds = self.bounds[first : last + 1] - tokens.start
+        else:
+            bounds = _bounds(self.lengths[rows])
+            tokens = concatenated_ranges(self.bounds[rows], self.lengths[rows])
+        return self._with(bounds, tokens)
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """How many tokens each text has."""
+        return np.diff(self.bounds)
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """The text that each token belongs to."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def has(self, flag: Flag) -> NDArray[np.bool_]:
+        """For each token, whether it has any of these flags."""
+        return self.flags & int(flag) != 0
+
+    def any(self, flag: Flag) -> NDArray[np.bool_]:
+        """For each text, whether one of its tokens has any of these flags."""
+        return self.keep(self.has(flag)).lengths > 0
+
+    def keep(self, wanted: NDArray[np.bool_]) -> Self:
+        """The same texts with only the wanted tokens."""
+        tokens = np.flatnonzero(wanted)
+        return self._with(np.searchsorted(tokens, self.bounds), tokens)
+
+    def spell(self, tokens: NDArray[np.integer]) -> list[str]:
+        letters = self.letters[concatenated_ranges(self.starts[tokens], self.sizes[tokens])]
+        return Points(letters, _bounds(self.sizes[tokens])).strings()
+
+    def lists(self) -> list[list[str]]:
+        """The tokens as strings: for showing a few texts, not for computing."""
+        words = self.spell(np.arange(len(self.hashes)))
+        return [words[start:stop] for start, stop in zip(self.bounds[:-1], self.bounds[1:], strict=True)]
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        if len(batches) == 1:
+            return batches[0]
+        shifts = _bounds(np.array([len(batch.letters) for batch in batches]))
+        return cls(
+            _bounds(np.concatenate([batch.lengths for batch in batches])),
+            np.concatenate([batch.hashes for batch in batches]),
+            np.concatenate([batch.flags for batch in batches]),
+            np.concatenate([batch.starts + shift for batch, shift in zip(batches, shifts, strict=False)]),
+            np.concatenate([batch.sizes for batch in batches]),
+            np.concatenate([batch.letters for batch in batches]),
+        )
+
+    def _with(self, bounds: NDArray[np.int64], tokens: slice | NDArray[np.int64]) -> Self:
+        return replace(
+            self,
+            bounds=bounds,
+            hashes=self.hashes[tokens],
+            flags=self.flags[tokens],
+            starts=self.starts[tokens],
+            sizes=self.sizes[tokens],
+        )
+
+
+def concatenated_ranges(starts: NDArray[np.integer], sizes: NDArray[np.integer]) -> NDArray[np.int64]:
+    bounds = _bounds(sizes)
+    return np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])
+
+
+def _bounds(sizes: NDArray[np.integer]) -> NDArray[np.int64]:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
