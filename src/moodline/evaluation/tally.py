@@ -40,6 +40,12 @@ class Tally:
     def of_confusion(cls, confusion: NDArray) -> Self:
         return cls(np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0))
 
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.hits + other.hits, self.support + other.support, self.guesses + other.guesses)
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.hits - other.hits, self.support - other.support, self.guesses - other.guesses)
+
     @property
     def precision(self) -> Floats:
         return share(self.hits, self.guesses)

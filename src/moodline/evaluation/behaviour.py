@@ -1,0 +1,144 @@
+"""Things that any sentiment model should get right, whatever its test rows happen to hold.
+
+The sentences are model-written and model-labelled. Only labels are compared, never probabilities.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.evaluation.decision import Check
+from moodline.evaluation.polarity import polarity_of
+from moodline.models import Model
+
+MARGIN = 0.15
+_SHOWN_CASES = 3
+
+_SUBJECTS = ("the service", "this update", "my trip", "the new menu")
+_PRAISE = (
+    "good",
+    "great",
+    "nice",
+    "amazing",
+    "awesome",
+    "excellent",
+    "perfect",
+    "fun",
+    "wonderful",
+    "helpful",
+)
+_COMPLAINT = (
+    "bad",
+    "awful",
+    "terrible",
+    "horrible",
+    "sad",
+    "boring",
+    "annoying",
+    "useless",
+    "broken",
+    "poor",
+)
+_PLAIN_FRAMES = ("{subject} is {word}", "{subject} was really {word} today")
+_NEGATED_FRAMES = ("{subject} is not {word}", "{subject} wasn't really {word} today")
+_NEWS = ("on the bus", "it is tuesday", "the parcel came", "meeting at ten", "saw the results")
+_HAPPY = (":)", ":-)", ":D", ";)", "<3", "😍", "😊", "👍")
+_UNHAPPY = (":(", ":-(", ":'(", "):", ":((", "😡", "😞", "💔")
+
+
+def compare_behaviour(challenger: Model, champion: Model, texts: Sequence[str]) -> list[Check]:
+    """`texts` are real rows to vary, so that the checks of steadiness work in any language."""
+    has_polarity = {1, -1} <= set(map(polarity_of, challenger.classes))
+    unknown = "Did not apply: the classes are not named positive and negative. Name them with --labels."
+    return [
+        _keeps_up(name, test(challenger), test(champion)) if has_polarity else Check(name, None, unknown)
+        for name, test in _POLARITY_TESTS.items()
+    ] + [
+        _keeps_up(name, _agree(challenger, *pair), _agree(champion, *pair))
+        for name, pair in _harmless_changes(texts).items()
+    ]
+
+
+def check_cases(model: Model, cases: Sequence[tuple[str, str]]) -> Check:
+    """Users' own pairs of text and label. One miss fails, whatever the champion does."""
+    name = "Your cases"
+    if not cases:
+        return Check(name, None, "None were given. Add a file of texts and labels with --cases.")
+    texts, labels = zip(*cases, strict=True)
+    if strangers := sorted(set(labels) - set(model.classes)):
+        return Check(
+            name,
+            False,
+            f"Your cases use the label “{strangers[0]}”, which is not one of the classes"
+            f" ({', '.join(model.classes)}). Correct it in the file of cases.",
+        )
+    answers = zip(texts, labels, model.predict(list(texts)), strict=True)
+    misses = [f"“{text[:140]}” as {said}, not {label}" for text, label, said in answers if said != label]
+    if misses:
+        shown = "; ".join(misses[:_SHOWN_CASES])
+        return Check(name, False, f"It gets {len(misses):,} of your {len(cases):,} cases wrong: {shown}.")
+    return Check(name, True, f"It gets all {len(cases):,} of your cases right.")
+
+
+def _keeps_up(name: str, challenger: NDArray[np.bool_], champion: NDArray[np.bool_]) -> Check:
+    passed = bool(champion.sum() - challenger.sum() <= MARGIN * len(champion))
+    rates = (
+        f"passes {challenger.mean():.0%} of {len(challenger)} cases, and the champion {champion.mean():.0%}"
+    )
+    return Check(name, passed, f"It {rates}." if passed else f"It falls behind on “{name}”: it {rates}.")
+
+
+def _reads_as(model: Model, texts: Sequence[str], polarity: int) -> NDArray[np.bool_]:
+    return np.array([polarity_of(label) == polarity for label in model.predict(list(texts))])
+
+
+def _read_rightly(model: Model, positive: Sequence[str], negative: Sequence[str]) -> NDArray[np.bool_]:
+    return np.concatenate([_reads_as(model, positive, 1), _reads_as(model, negative, -1)])
+
+
+def _sentences(frames: Sequence[str], words: Sequence[str]) -> list[str]:
+    return [frame.format(subject=s, word=w) for frame, s, w in product(frames, _SUBJECTS, words)]
+
+
+def _plain(model: Model, frames: Sequence[str] = _PLAIN_FRAMES) -> NDArray[np.bool_]:
+    return _read_rightly(model, _sentences(frames, _PRAISE), _sentences(frames, _COMPLAINT))
+
+
+def _negation(model: Model) -> NDArray[np.bool_]:
+    # "Not bad" may be neutral or positive, so a negation need only undo the plain sentence's label.
+    return _plain(model) & ~_plain(model, _NEGATED_FRAMES)
+
+
+def _emoticons(model: Model) -> NDArray[np.bool_]:
+    happy, unhappy = ([" ".join(pair) for pair in product(_NEWS, faces)] for faces in (_HAPPY, _UNHAPPY))
+    return _read_rightly(model, happy, unhappy)
+
+
+_POLARITY_TESTS = {
+    "Plain praise and complaint": _plain,
+    "Negation": _negation,
+    "Emoticons and emoji": _emoticons,
+}
+
+
+def _harmless_changes(texts: Sequence[str]) -> dict[str, tuple[list[str], list[str]]]:
+    def framed(before: str, after: str) -> list[str]:
+        return [f"{before}{text}{after}" for text in texts]
+
+    return {
+        "Same label with another URL": (
+            framed("", " https://example.com/love-this-great-day"),
+            framed("", " http://example.org/sad/worst?id=7"),
+        ),
+        "Same label with other spacing": (
+            list(texts),
+            [text.replace(" ", "  ") for text in framed(" ", " ")],
+        ),
+        "Same label with another unknown handle": (framed("@qzv_71k ", ""), framed("@wxj_40p ", "")),
+    }
+
+
+def _agree(model: Model, texts: list[str], changed: list[str]) -> NDArray[np.bool_]:
+    return model.predict(texts) == model.predict(changed)

@@ -1,0 +1,73 @@
+"""A paired randomisation test: were two models equally good, their answers on any row could change places."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from moodline.evaluation.metrics import Z_95
+from moodline.evaluation.tally import Floats, Labels, Tally, confusion_matrix
+
+_BATCH = 500
+_ENOUGH_EXTREMES = 40
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: float
+    second: float
+    margin: float
+    """How far apart chance alone keeps the two scores, 95 times in 100."""
+    p_value: float
+    """How often chance alone puts the first as far ahead."""
+    significant: bool
+
+    @property
+    def lead(self) -> float:
+        return self.first - self.second
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Two models' labels for the same rows."""
+
+    truth: Labels
+    first: Labels
+    second: Labels
+    n_classes: int
+
+    def take(self, rows: np.ndarray) -> "Answers":
+        return Answers(self.truth[rows], self.first[rows], self.second[rows], self.n_classes)
+
+    def swapped(self) -> "Answers":
+        return Answers(self.truth, self.second, self.first, self.n_classes)
+
+    def compare(self, measure: Callable[[Tally], Floats], level: float, seed: int) -> Comparison:
+        """Is the first model ahead on `measure`, with at most a `level` chance of a false yes?"""
+        n = self.n_classes
+        first, second = (
+            Tally.of_confusion(confusion_matrix(self.truth, labels, n))
+            for labels in (self.first, self.second)
+        )
+        lead = measure(first) - measure(second)
+
+        # Rows with the same three labels are interchangeable, so only the number that swap is drawn.
+        differing = self.take(self.first != self.second)
+        triples = np.ravel_multi_index((differing.truth, differing.first, differing.second), (n, n, n))
+        cells, sizes = np.unique(triples, return_counts=True)
+        truth, by_first, by_second = np.unravel_index(cells, (n, n, n))
+
+        rng = np.random.default_rng(seed)
+        leads: list[Floats] = []
+        extremes = draws = 0
+        # A small level needs many draws, but only while the lead still looks rare (Besag and Clifford).
+        while extremes < _ENOUGH_EXTREMES and draws * level < _ENOUGH_EXTREMES:
+            swaps = rng.binomial(sizes, 0.5, size=(_BATCH, len(sizes)))
+            moved = Tally.of_cells(truth, by_second, swaps, n) - Tally.of_cells(truth, by_first, swaps, n)
+            leads.append(measure(first + moved) - measure(second - moved))
+            extremes += int(np.count_nonzero(leads[-1] >= lead - _ROUNDING))
+            draws += _BATCH
+        p_value = (extremes + 1) / (draws + 1)
+        margin = Z_95 * float(np.std(leads))
+        return Comparison(float(measure(first)), float(measure(second)), margin, p_value, p_value <= level)

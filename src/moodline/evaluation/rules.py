@@ -1,0 +1,107 @@
+"""The gate's statistical rules. In `Answers`, the challenger comes first and the champion second."""
+
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
+
+import numpy as np
+
+from moodline.evaluation.decision import Check
+from moodline.evaluation.metrics import METRIC_NAMES
+from moodline.evaluation.paired import Answers, Comparison
+from moodline.evaluation.slices import Slices
+from moodline.evaluation.tally import Floats, Labels, Tally
+from moodline.settings import Metric
+
+# One side of a 95% interval. It keeps false promotions well inside the 5% that we promise.
+BETTER_LEVEL = 0.025
+WORSE_LEVEL = 0.05
+FRESH_SHARE = 0.1
+MIN_ROWS = 30
+MIN_SLICE_ROWS = 10
+_ONE_POINT = 0.01
+_SHOWN_LOSSES = 3
+
+
+def beats_guessing(truth: Labels, predicted: Labels, n_classes: int, metric: Metric, seed: int) -> Check:
+    """A first champion must be clearly ahead of always answering with the commonest class."""
+    name, rival = "Beats guessing", "guessing the commonest class"
+    guess = np.full_like(predicted, np.bincount(truth, minlength=n_classes).argmax())
+    answers = Answers(truth, predicted, guess, n_classes)
+    # Random answers beat a constant one on macro F1. On macro recall, nothing that ignores the text does.
+    for tested in dict.fromkeys(("macro_recall", metric)):
+        result = answers.compare(attrgetter(tested), BETTER_LEVEL, seed)
+        evidence = _evidence(result, tested, len(truth))
+        if not result.significant:
+            if _too_few(result, len(truth)):
+                return Check(name, False, f"Too few rows to tell whether it beats {rival}: {evidence}.")
+            return Check(name, False, f"It does not clearly beat {rival}: {evidence}.")
+    return Check(name, True, f"There was no champion, and it clearly beats {rival}: {evidence}.")
+
+
+def better_or_fresher(answers: Answers, new_share: float, metric: Metric, seed: int) -> Check:
+    """`new_share` is the part of the challenger's training rows that the champion did not train on."""
+    name, rows = "Better or fresher", len(answers.truth)
+    result = answers.compare(attrgetter(metric), BETTER_LEVEL, seed)
+    evidence = _evidence(result, metric, rows)
+    # Rounded down, so that a share just short of the threshold is not shown as meeting it.
+    news = f"{np.floor(new_share * 1000) / 1000:.1%} of its training rows are new to the champion"
+    if result.significant:
+        return Check(name, True, f"It is better than the champion: {evidence}.")
+    if new_share >= FRESH_SHARE and result.lead >= 0 and rows >= MIN_ROWS:
+        return Check(name, True, f"It is fresher: {news}, and it scores no lower, {evidence}.")
+    if _too_few(result, rows):
+        return Check(name, False, f"Too few rows to tell it from the champion: {evidence}; {news}.")
+    return Check(name, False, f"It is no better than the champion: {evidence}; {news}.")
+
+
+def nowhere_worse(
+    answers: Answers, classes: Sequence[str], slices: Slices, metric: Metric, seed: int
+) -> tuple[Check, Check]:
+    """One check for the classes and one for the slices, which share one chance of a false alarm."""
+    slices = {name: rows for name, rows in slices.items() if rows.sum() >= MIN_SLICE_ROWS}
+    level = WORSE_LEVEL / (len(classes) + len(slices))
+    champion_first = answers.swapped()
+    # By F1, not recall: a better model may well give up some of one class's recall for precision.
+    by_class = {
+        f"class “{label}”": champion_first.compare(partial(_class_f1, position), level, seed)
+        for position, label in enumerate(classes)
+    }
+    by_slice = {
+        name: champion_first.take(rows).compare(attrgetter(metric), level, seed)
+        for name, rows in slices.items()
+    }
+    return (
+        _no_losses("No class is worse", by_class, "classes", "F1"),
+        _no_losses("No slice is worse", by_slice, "slices", METRIC_NAMES[metric]),
+    )
+
+
+def _class_f1(position: int, tally: Tally) -> Floats:
+    return tally.f1[..., position]
+
+
+def _no_losses(name: str, results: dict[str, Comparison], kind: str, measure: str) -> Check:
+    if not results:
+        return Check(name, None, f"Did not apply: no slice has {MIN_SLICE_ROWS} rows.")
+    worst_first = sorted(results.items(), key=lambda item: -item[1].lead)
+    scores = {where: f"{where}, {measure} {r.second:.2%} against {r.first:.2%}" for where, r in worst_first}
+    if losses := [scores[where] for where, result in worst_first if result.significant]:
+        shown = "; ".join(losses[:_SHOWN_LOSSES])
+        return Check(
+            name, False, f"It is significantly worse on {len(losses)} of {len(results)} {kind}: {shown}."
+        )
+    weakest = next(iter(scores.values()))
+    return Check(
+        name, True, f"It is significantly worse on 0 of {len(results)} {kind}. Its weakest: {weakest}."
+    )
+
+
+def _too_few(result: Comparison, rows: int) -> bool:
+    """The rows could hide a gain of a point, and they do not show a loss either."""
+    return rows < MIN_ROWS or (result.margin > _ONE_POINT and result.lead > -result.margin)
+
+
+def _evidence(result: Comparison, metric: str, rows: int) -> str:
+    p_value = "p < 0.001" if result.p_value < 0.001 else f"p = {result.p_value:.3f}"
+    return f"{METRIC_NAMES[metric]} {result.first:.2%} against {result.second:.2%} on {rows:,} unseen rows ({p_value})"
