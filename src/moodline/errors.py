@@ -3,3 +3,7 @@
 
 class MoodlineError(ValueError):
     """Something that the user can put right. The message says what came and what to do."""
+
+
+class PassingFault(MoodlineError):
+    """A fault that may be gone at the next try, such as a failed download."""

@@ -1,0 +1,170 @@
+"""Which column holds the texts and which the labels. Where several could, the user is asked."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from moodline.data import vocabulary
+from moodline.data.formats.base import Reader
+from moodline.data.vocabulary import canonical, is_named, is_number, is_sentiment, name_key, name_words
+from moodline.errors import MoodlineError
+
+_NOT_PROSE = re.compile(
+    r"https?://\S+|[\W\d_]*|\[.*\]|\{.*\}|<a .*</a>|(?=.{,35}$).*\d:\d\d.*\d{4}.*", re.DOTALL
+)
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
+
+
+@dataclass(frozen=True)
+class Column:
+    position: int
+    name: str
+    """Empty in a file without a header."""
+    sample: list[str]
+
+    def __str__(self) -> str:
+        return self.name.strip() or f"column {self.position + 1}"
+
+    @cached_property
+    def values(self) -> list[str]:
+        return [value for value in map(str.strip, self.sample) if value]
+
+    @cached_property
+    def labels(self) -> Counter[str]:
+        return Counter(canonical(value[:100]) for value in self.values)
+
+    @cached_property
+    def words(self) -> float:
+        """The mean number of words in a cell. Dates, numbers, links and lists have none."""
+        prose = (value[:500] for value in self.values if not _NOT_PROSE.fullmatch(value))
+        total = sum(len(value.split()) + len(_UNSPACED_SCRIPT.findall(value)) / 2 for value in prose)
+        return total / max(len(self.sample), 1)
+
+    @property
+    def is_sparse(self) -> bool:
+        return len(self.values) < 0.2 * len(self.sample)
+
+    @property
+    def has_few_values(self) -> bool:
+        """Whether a handful of short values cover the column, with room for some junk."""
+        common = sum(count for label, count in self.labels.most_common(30) if len(label) <= 40)
+        repeats = len(self.labels) <= max(2, 0.7 * len(self.values))
+        return bool(self.values) and repeats and common >= 0.9 * len(self.values)
+
+    @property
+    def has_sentiments(self) -> bool:
+        return 2 * sum(count for label, count in self.labels.items() if is_sentiment(label)) > len(
+            self.values
+        )
+
+    @property
+    def has_numbers(self) -> bool:
+        return 2 * sum(map(is_number, self.values)) > len(self.values)
+
+    def is_called(self, words: frozenset[str]) -> bool:
+        return not words.isdisjoint(name_words(self.name))
+
+    def is_excerpt_of(self, other: "Column") -> bool:
+        pairs = zip(self.sample, other.sample, strict=True)
+        inside = [
+            part.strip(" .…") in whole for part, whole in pairs if part.strip() and len(part) < len(whole)
+        ]
+        return bool(inside) and other.words > self.words and fmean(inside) > 0.9
+
+
+class Columns:
+    def __init__(self, reader: Reader, file_name: str) -> None:
+        names = reader.names if reader.has_header else [""] * len(reader.names)
+        self._all = [Column(n, name, reader.sample[n]) for n, name in enumerate(names)]
+        self._output_names = reader.names
+        self._file_name = file_name
+
+    def named(self, name: str, option: str) -> Column:
+        """By its exact name, its number from 1, or its name in another letter case or spacing."""
+        for matches in (
+            [column for column in self._all if self._output_names[column.position] == name],
+            [column for column in self._all if str(column.position + 1) == name.strip()],
+            [column for column in self._all if name_key(column.name) == name_key(name) != ""],
+        ):
+            if matches:
+                return self._only(matches, option)
+        raise MoodlineError(
+            f"{self._file_name} has no column {name!r}; set --{option} to one of {_list(self._all)}."
+        )
+
+    def text(self, name: str | None, taken: list[Column]) -> Column:
+        if name:
+            return self.named(name, "text")
+        free = [column for column in self._all if column not in taken]
+        if len(self._all) == 1:
+            return self._only(free, "text")
+        whole = [column for column in free if not column.is_called(vocabulary.EXCERPT_WORDS)]
+        wordy = [column for column in whole if column.words and not column.has_sentiments]
+        most = max((column.words for column in wordy), default=0)
+        called = [column for column in whole if is_named(column.name, vocabulary.TEXT_WORDS)]
+        called = [
+            column for column in called if not column.has_sentiments and column.words >= min(most / 3, 1.5)
+        ]
+        if not called:
+            wordy = [column for column in wordy if not column.has_few_values] or wordy
+            wordy = [column for column in wordy if not is_named(column.name, vocabulary.LABEL_WORDS)]
+            return self._only([column for column in wordy if column.words > most / 2], "text")
+        # A plain `text` outranks `clean_text` and `user.status.text`, unless it is cut from another column.
+        plain = [column for column in called if name_key(column.name) in vocabulary.TEXT_WORDS] or called
+        longer = [other for other in wordy if other not in plain and plain[0].is_excerpt_of(other)]
+        return self._only(plain + longer, "text")
+
+    def label(self, name: str | None, taken: list[Column]) -> Column:
+        if name:
+            return self.named(name, "label")
+        free = [column for column in self._all if column not in taken]
+        free = [column for column in free if not column.is_called(vocabulary.DECOY_WORDS)]
+        free = [column for column in free if not is_named(column.name, vocabulary.DECOY_WORDS)]
+        free = [column for column in free if not (column.is_sparse and column.is_called(frozenset({"gold"})))]
+        spelt = [column for column in free if column.has_sentiments and not column.is_sparse]
+        for words in (vocabulary.LABEL_WORDS, vocabulary.WEAK_LABEL_WORDS):
+            if called := [
+                column for column in free if column.is_called(words) or is_named(column.name, words)
+            ]:
+                called = [column for column in called if column.values] or called
+                called = [column for column in called if column.has_few_values or column in spelt] or called
+                # `target` may be what a tweet is about, with the sentiment under another name.
+                rivals = [] if any(column in spelt for column in called) else spelt
+                return self._only(called + rivals, "label")
+        if any(column.name == vocabulary.PREDICTED_LABEL for column in self._all):
+            return self._only(spelt, "label")
+        free = [column for column in free if not column.is_called(vocabulary.METADATA_WORDS)]
+        few = [column for column in free if column.has_few_values and not column.is_sparse]
+        numbered = [column for column in few if column.has_numbers and max(map(len, column.labels)) < 9]
+        return self._only(spelt or numbered or few or (free if len(self._all) == 2 else []), "label")
+
+    def _only(self, candidates: list[Column], option: str) -> Column:
+        if len(candidates) == 1:
+            return candidates[0]
+        if candidates:
+            raise MoodlineError(
+                f"Several columns of {self._file_name} could be the {option}: {_list(candidates)}; "
+                f"choose one with --{option}."
+            )
+        if len(self._all) == 1:
+            raise MoodlineError(
+                f"{self._file_name} has only one column, so no labels; "
+                "add a column of labels, or name what separates the columns with --separator."
+            )
+        raise MoodlineError(
+            f"No column of {self._file_name} looks like the {option}; "
+            f"choose one of {_list(self._all)} with --{option}."
+        )
+
+
+def _list(columns: list[Column]) -> str:
+    def show(column: Column) -> str:
+        if column.name.strip():
+            return f"{column.name.strip()[:60]!r} ({column.position + 1})"
+        return f"{column.position + 1} (as in {next(iter(column.values), '')[:30]!r})"
+
+    return ", ".join(map(show, columns[:30])) + (
+        f" and {len(columns) - 30} more" if len(columns) > 30 else ""
+    )

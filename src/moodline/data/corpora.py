@@ -1,0 +1,87 @@
+"""The public corpora that can be named instead of a file."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from moodline.data.files import File
+from moodline.errors import MoodlineError, PassingFault
+from moodline.settings import ReadOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corpus:
+    url: str
+    checksum: str | None
+    members: dict[str, str | None]
+    """The archive's files to read, each with the class of its rows if it has no label column."""
+    text: str
+    label: str | None = None
+    labels: str | None = None
+    in_nltk_data: bool = False
+
+    @property
+    def archive_name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+    def fill(self, options: ReadOptions) -> ReadOptions:
+        """The user's options, with what is known of the corpus where they gave none."""
+        return replace(
+            options,
+            text=options.text or self.text,
+            label=options.label or self.label,
+            labels=options.labels or self.labels,
+        )
+
+    def files(self) -> list[File]:
+        path = self._nltk_copy() or self._download()
+        if path.is_dir():
+            return [File(name, path.parent / name, label=label) for name, label in self.members.items()]
+        return [File(name, path, name, label) for name, label in self.members.items()]
+
+    def _nltk_copy(self) -> Path | None:
+        """NLTK keeps a corpus zipped, unpacked or both. Importing it just to ask would take seconds."""
+        if not self.in_nltk_data:
+            return None
+        roots = [*filter(None, os.environ.get("NLTK_DATA", "").split(os.pathsep)), "~/nltk_data"]
+        archives = [Path(root).expanduser() / "corpora" / self.archive_name for root in roots]
+        return next(
+            (path for zipped in archives for path in (zipped, zipped.with_suffix("")) if path.exists()), None
+        )
+
+    def _download(self) -> Path:
+        import pooch
+
+        cache = Path(os.environ.get("MOODLINE_CACHE") or pooch.os_cache("moodline")).expanduser()
+        by_hand = f"download it yourself and save it as {cache / self.archive_name}"
+        pooch.get_logger().setLevel("WARNING")
+        try:
+            return Path(pooch.retrieve(self.url, self.checksum, self.archive_name, cache, progressbar=True))
+        except OSError as error:
+            raise PassingFault(f"{self.url} could not be fetched; try again, or {by_hand}.") from error
+        except ValueError as error:
+            raise MoodlineError(
+                f"{self.url} did not have the checksum {self.checksum}; {by_hand}."
+            ) from error
+
+
+CORPORA = {
+    "sentiment140": Corpus(
+        url="https://cs.stanford.edu/people/alecmgo/trainingandtestdata.zip",
+        checksum="sha256:004a3772c8a7ff9bbfeb875880f47f0679d93fc63e5cf9cff72d54a8a6162e57",
+        members={"training.1600000.processed.noemoticon.csv": None},
+        text="6",
+        label="1",
+        labels="0=negative,4=positive",
+    ),
+    "twitter-samples": Corpus(
+        url="https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/twitter_samples.zip",
+        checksum=None,
+        members={
+            "twitter_samples/positive_tweets.json": "positive",
+            "twitter_samples/negative_tweets.json": "negative",
+        },
+        text="text",
+        in_nltk_data=True,
+    ),
+}

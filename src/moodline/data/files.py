@@ -1,0 +1,126 @@
+"""The bytes of a file, with any compression undone."""
+
+import bz2
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+import pyarrow as pa
+from isal import igzip, isal_zlib
+
+from moodline.data.limits import max_unpacked_bytes
+from moodline.errors import MoodlineError
+
+BLOCK_BYTES = 1 << 22
+_UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": igzip.open,
+    b"\xfd7zXZ\x00": lzma.open,
+    tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
+}
+_PACKED = {".gz", ".bz2", ".xz", ".zip"}
+_TABLES = {".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods"}
+_DAMAGE = (
+    OSError,
+    EOFError,
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    zlib.error,
+    isal_zlib.error,
+    pa.ArrowException,
+)
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    """What messages and the quarantine call it."""
+    path: Path
+    member: str | None = None
+    """Its name inside the zip archive at `path`."""
+    label: str | None = None
+    """The class of every row, for a corpus that keeps a file per class."""
+
+    @property
+    def extension(self) -> str:
+        """The ending that names the format: `.csv` for `tweets.CSV.gz`."""
+        suffixes = PurePosixPath(self.name.lower()).suffixes
+        return next((suffix for suffix in reversed(suffixes) if suffix not in _PACKED), "")
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Compression is known by its first bytes, because downloads often lose their extension."""
+        try:
+            with ExitStack() as stack:
+                stream: Any = stack.enter_context(self.path.open("rb"))
+                if self.member:
+                    archive = stack.enter_context(zipfile.ZipFile(stream))
+                    stream = stack.enter_context(archive.open(self.member))
+                for magic, unpack in _UNPACKERS.items():
+                    if stream.peek(8).startswith(magic):
+                        stream = stack.enter_context(unpack(stream))
+                yield stream
+        except _DAMAGE as error:
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+            raise MoodlineError(f"{self.name} cannot be read ({cause}); copy or export it again.") from error
+
+    def head(self, size: int) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
+
+    def blocks(self) -> Iterator[bytes]:
+        size = 0
+        with self.open() as stream:
+            while block := stream.read(BLOCK_BYTES):
+                size += len(block)
+                self.check_unpacked_size(size)
+                yield block
+
+    def seekable(self) -> Path | io.BytesIO:
+        """For the formats that are read from the end: the file itself, unless it has to be unpacked."""
+        with self.open() as stream:
+            if isinstance(stream, io.BufferedReader):
+                return self.path
+        return io.BytesIO(b"".join(self.blocks()))
+
+    def check_unpacked_size(self, size: int) -> None:
+        if size > (limit := max_unpacked_bytes(self.path.stat().st_size)):
+            raise MoodlineError(
+                f"{self.name} unpacks to more than {limit // 10**6:,} MB, over 100 times its size; "
+                "if it really holds tweets, unpack it first."
+            )
+
+
+def is_hidden(name: str) -> bool:
+    """Whether this is what an editor, an archiver or an unfinished copy leaves beside the real files."""
+    return PurePosixPath(name).name.startswith((".", "~$")) or name.startswith("__MACOSX/")
+
+
+def holds_rows(name: str) -> bool:
+    """Whether a file found in a folder or an archive is one to read."""
+    path = PurePosixPath(name.lower())
+    is_notice = path.stem in {"readme", "license", "licence"}
+    return path.suffix in _TABLES | _PACKED and not is_notice and not is_hidden(name)
+
+
+def members(file: File) -> list[File]:
+    """The tables in a zip archive. Any other file, workbooks included, stands for itself."""
+    with file.open() as stream:
+        if file.member or not isinstance(stream, io.BufferedReader) or stream.read(4) != b"PK\x03\x04":
+            return [file]
+        entries = [entry for entry in zipfile.ZipFile(stream).infolist() if not entry.is_dir()]
+    file.check_unpacked_size(sum(entry.file_size for entry in entries))
+    if any(entry.flag_bits & 1 for entry in entries):
+        raise MoodlineError(f"{file.name} is protected by a password; unpack it first.")
+    names = sorted(entry.filename for entry in entries if not is_hidden(entry.filename))
+    if {"[Content_Types].xml", "mimetype"} & set(names):
+        return [file]
+    tables = names if len(names) == 1 else [name for name in names if holds_rows(name)]
+    if not tables:
+        raise MoodlineError(f"{file.name} holds no CSV, TSV, xlsx, Parquet, JSON or text file.")
+    return [replace(file, name=f"{file.name}/{name}", member=name) for name in tables]

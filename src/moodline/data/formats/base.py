@@ -1,0 +1,45 @@
+"""What every format gives: named columns, a sample to choose among them, and batches of records."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+SAMPLE_ROWS = 1_000
+BATCH_ROWS = 32_768
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive records, malformed ones included."""
+
+    picked: list[pa.Array]
+    """The columns that were asked for, as text without nulls."""
+    lines: NDArray[np.int64]
+    """Where each record starts, from 1: its line, or its row in formats without lines."""
+    faults: pa.Array
+    """Why a record is malformed; null if it is sound. The cells of a malformed record are empty."""
+    contents: Callable[[pa.Array], pa.Array]
+    """The records at some positions, as they stand in the file."""
+    whole: pa.RecordBatch | None = None
+    """Every column with its own type, if that was asked for."""
+
+
+class Reader(ABC):
+    names: list[str]
+    """The columns that can be picked. Nested fields have dotted names."""
+    has_header: bool = True
+    sample: list[list[str]]
+    """For each of `names`, its values in the first sound records."""
+
+    @property
+    @abstractmethod
+    def choices(self) -> dict[str, str]:
+        """How the file is read, in words for the user. The encoding is final after the last batch."""
+
+    @abstractmethod
+    def batches(self, picks: Sequence[int], whole: bool = False) -> Iterator[Batch]:
+        """All the records, in order. `picks` are positions in `names`."""

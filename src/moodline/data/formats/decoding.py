@@ -1,0 +1,98 @@
+"""From a file's bytes to blocks of UTF-8."""
+
+import codecs
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import chardet
+
+from moodline.data.files import File
+from moodline.data.limits import MAX_LINE_BYTES
+from moodline.errors import MoodlineError
+
+_T = TypeVar("_T")
+# What today's programs save. The rarer code pages only give the detector ways to be wrong.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+    *("latin-1", "gb18030", "big5"),
+]
+
+
+def read_ahead(items: Iterator[_T]) -> Iterator[_T]:
+    """The same items, each made in another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
+class Text:
+    """A text file in any encoding. ASCII says nothing of it, so the first block with more decides."""
+
+    def __init__(self, file: File, encoding: str | None) -> None:
+        self.file = file
+        self._encoding = encoding
+        self._unreadable = 0
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise MoodlineError(f"--encoding {encoding} is unknown; try utf-8, utf-16 or cp1252.") from None
+        self.head = next(self._decode(), b"")
+
+    @property
+    def encoding(self) -> str:
+        name = codecs.lookup(self._encoding or "utf-8").name
+        return f"{name} (unreadable characters: {self._unreadable:,})" if self._unreadable else name
+
+    def blocks(self) -> Iterator[bytes]:
+        return read_ahead(self._decode())
+
+    def whole_lines(self, newline: bytes) -> Iterator[bytes]:
+        """Blocks that each end with a line end, which the last line is given if it has none."""
+        rest = b""
+        for block in self.blocks():
+            end = block.rfind(newline) + 1
+            if len(rest) + (block.find(newline) if end else len(block)) > MAX_LINE_BYTES:
+                raise MoodlineError(
+                    f"{self.file.name} has a line of more than {MAX_LINE_BYTES // 10**6} MB, "
+                    "which no table of tweets has; check that it is the right file."
+                )
+            if end:
+                yield rest + memoryview(block)[:end]
+                rest = b""
+            rest += block[end:]
+        if rest:
+            yield rest + newline
+
+    def _decode(self) -> Iterator[bytes]:
+        decoder, self._unreadable = None, 0
+        for number, block in enumerate(self.file.blocks()):
+            if not self._encoding and block.isascii() and b"\0" not in block:
+                yield block
+                continue
+            self._encoding = self._encoding or self._detect(block)
+            decoder = decoder or codecs.getincrementaldecoder(self._encoding)("replace")
+            try:
+                text = decoder.decode(block)
+            except UnicodeError as error:
+                raise MoodlineError(
+                    f"{self.file.name} is not {self._encoding}; change --encoding."
+                ) from error
+            self._unreadable += text.count("\ufffd")
+            yield (text if number else text.lstrip("\ufeff")).encode(errors="replace")
+        if decoder and (cut_short := decoder.decode(b"", final=True)):
+            yield cut_short.encode()
+
+    def _detect(self, block: bytes) -> str:
+        found = chardet.detect(
+            block, max_bytes=len(block), include_encodings=_ENCODINGS, prefer_superset=True
+        )
+        if not found["encoding"]:
+            raise MoodlineError(
+                f"{self.file.name} is a binary file, not a table of tweets; "
+                "give CSV, TSV, xlsx, Parquet, JSON or text, or name its --encoding."
+            )
+        return found["encoding"]

@@ -1,0 +1,86 @@
+"""What delimited text and workbooks share: rows of cells, perhaps under a header."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from moodline.data import spreadsheet
+from moodline.data.formats.base import SAMPLE_ROWS, Batch, Reader
+from moodline.data.formats.layout import Layout, find_layout
+from moodline.data.formats.records import Records
+from moodline.data.vocabulary import PREDICTED_LABEL
+from moodline.settings import ReadOptions
+
+
+def first_rows(records: Records) -> NDArray[np.intp]:
+    return np.flatnonzero(records.filled)[:SAMPLE_ROWS]
+
+
+def layout_of(head: Records, options: ReadOptions) -> Layout:
+    return find_layout(
+        head.cells.take(first_rows(head)).to_pylist(), [options.text, options.label, options.topic]
+    )
+
+
+class GridReader(Reader):
+    def __init__(self, head: Records, layout: Layout, may_be_escaped: bool) -> None:
+        self.layout = layout
+        self.has_header = layout.header is not None
+        rows = first_rows(head)
+        self._header_line = 0 if layout.header is None else int(head.lines[rows[layout.header]])
+        body = rows[head.lines[rows] > self._header_line]
+        # An unquoted separator pushes an empty last cell outwards, where it would pass for padding.
+        self._allows_padding = bool(np.all(head.filled[body] >= len(layout.names)))
+        sample = head.cells.take(body[self._is_sound(head)[body]])
+        self._escaped = may_be_escaped and spreadsheet.was_escaped(
+            head.cells.flatten(), scored=PREDICTED_LABEL in layout.names
+        )
+        self.names = self._restore(pa.array(layout.names)).to_pylist()
+        self.sample = [pc.list_element(sample, column).to_pylist() for column in range(len(self.names))]
+
+    @property
+    def choices(self) -> dict[str, str]:
+        title = ", under a title" if self.layout.header else ""
+        return {"header": f"line {self._header_line}{title}" if self.has_header else "none"}
+
+    @abstractmethod
+    def _records(self) -> Iterator[Records]: ...
+
+    def batches(self, picks: Sequence[int], whole: bool = False) -> Iterator[Batch]:
+        for records in self._records():
+            yield self._batch(records, picks, whole)
+
+    def _batch(self, records: Records, picks: Sequence[int], whole: bool) -> Batch:
+        # In a single column, an empty line is an empty text, and keeping it keeps the output aligned.
+        is_record = (records.filled > 0) | (len(self.names) == 1)
+        rows = np.flatnonzero(is_record & (records.lines[:-1] > self._header_line))
+        malformed = ~self._is_sound(records)[rows]
+        first_cells = records.cells.offsets.to_numpy()[rows]
+        columns = {
+            column: self._restore(records.cells.values.take(pa.array(first_cells + column, mask=malformed)))
+            for column in (range(len(self.names)) if whole else picks)
+        }
+        widths = pa.array(records.widths[rows], mask=~malformed).cast(pa.string())
+        return Batch(
+            picked=[columns[column] for column in picks],
+            lines=records.lines[rows],
+            faults=pc.binary_join_element_wise(f"expected {len(self.names)} fields, found", widths, " "),
+            contents=lambda positions: pc.utf8_rtrim(records.raw.take(rows[positions]), "\r\n"),
+            whole=pa.record_batch(list(columns.values()), names=self.names) if whole else None,
+        )
+
+    def _is_sound(self, records: Records) -> NDArray[np.bool_]:
+        width = len(self.layout.names)
+        fits = (
+            records.widths >= width
+            if self._allows_padding
+            else np.isin(records.widths, [*self.layout.widths])
+        )
+        return fits & (records.filled <= width)
+
+    def _restore(self, cells: pa.Array) -> pa.Array:
+        return (spreadsheet.unescape(cells) if self._escaped else cells).fill_null("")

@@ -1,0 +1,126 @@
+"""Finding the table in a grid of cells: its title rows, its header if it has one, and its width."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from moodline.data import vocabulary
+from moodline.data.vocabulary import canonical, is_named, is_number, is_sentiment, name_key
+
+Row = Sequence[str]
+_MOST_TITLE_ROWS = 30
+_HEADER_WORDS = vocabulary.TEXT_WORDS | vocabulary.LABEL_WORDS | vocabulary.WEAK_LABEL_WORDS
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What a column holds, where that is regular enough to tell a record from a header or a stray line."""
+
+    numbers: bool = False
+    words: frozenset[str] = frozenset()
+
+    def __bool__(self) -> bool:
+        return self.numbers or bool(self.words)
+
+    def admits(self, cell: str) -> bool:
+        if self.numbers:
+            return is_number(cell)
+        return canonical(cell) in self.words or is_sentiment(canonical(cell))
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    header: int | None
+    """The header's position among the rows. What stands above it is a title."""
+    widths: frozenset[int]
+    """The numbers of cells that are usual, trailing empty columns included."""
+    kinds: list[Kind]
+
+    def resembles_record(self, row: Row) -> bool:
+        return len(row) >= len(self.names) and _is_record(row, self.kinds)
+
+
+def find_layout(rows: list[Row], asked: Sequence[str | None]) -> Layout:
+    """`rows` are the first that are not empty; `asked` are the columns that the user named."""
+    usual = Counter(len(row) for row in rows[::-1]).most_common(1)[0][0]
+    regular = [row for row in rows if len(row) == usual]
+    kinds = [_kind([row[column] for row in regular[1:][-200:]]) for column in range(usual)]
+    header = _find_header(rows, kinds, {name_key(name) for name in asked if name and not name.isdigit()})
+    if header is None:
+        width = _usual_filled(regular)
+        return Layout(
+            [f"column_{n + 1}" for n in range(width)], None, frozenset({width, usual}), kinds[:width]
+        )
+    names = rows[header]
+    width = max(_filled(names), _usual_filled([row for row in rows[header:] if len(row) == len(names)]))
+    widths = {width, len(names), max(usual, width)}
+    return Layout(list(names[:width]), header, frozenset(widths), kinds[:width])
+
+
+def _filled(row: Row) -> int:
+    return len(row) - sum(1 for _ in takewhile(lambda cell: not cell.strip(), reversed(row)))
+
+
+def _usual_filled(rows: list[Row]) -> int:
+    """The columns that are in use. One that only the odd line reaches is that line's fault."""
+    return sorted(map(_filled, rows))[len(rows) * 9 // 10]
+
+
+def _kind(cells: list[str]) -> Kind:
+    values = [cell for cell in cells if cell.strip()]
+    if 2 * len(values) <= len(cells):
+        return Kind()
+    if sum(map(is_number, values)) >= 0.7 * len(values):
+        return Kind(numbers=True)
+    counts = Counter(canonical(value) if len(value) <= 30 else "" for value in values)
+    words = {word for word, count in counts.items() if word and (count > 1 or is_sentiment(word))}
+    is_regular = len(words) <= 30 and sum(counts[word] for word in words) >= 0.7 * len(values)
+    return Kind(words=frozenset(words)) if is_regular else Kind()
+
+
+def _is_record(row: Row, kinds: list[Kind]) -> bool:
+    verdicts = [kind.admits(cell) for kind, cell in zip(kinds, row, strict=False) if kind]
+    return bool(verdicts) and all(verdicts)
+
+
+def _find_header(rows: list[Row], kinds: list[Kind], asked: set[str]) -> int | None:
+    if len(rows[0]) > 1 and [cell for cell in rows[0] if cell] == list(
+        map(str, range(len(kinds) - (not rows[0][0])))
+    ):
+        return 0  # pandas numbers the columns that have no names.
+    fewest = min(2, _usual_filled(rows))
+    best, best_score = None, 0.0
+    for position, row in enumerate(rows[: _MOST_TITLE_ROWS if fewest > 1 else 1]):
+        if sum(bool(cell.strip()) for cell in row) < fewest:
+            continue
+        if len(row) == len(kinds) and _is_record(row, kinds):
+            break
+        if (score := _header_score(row, kinds, asked)) > best_score:
+            best, best_score = position, score
+        if len(row) == len(kinds) and not any(kinds):
+            break
+    return best
+
+
+def _header_score(row: Row, kinds: list[Kind], asked: set[str]) -> float:
+    """Positive if the row looks like a header: known names, and words where the other rows have values."""
+    cells = [cell.strip() for cell in row]
+    known = sum(
+        name_key(cell) in asked | _HEADER_WORDS or (" " not in cell and is_named(cell, _HEADER_WORDS))
+        for cell in cells
+        if len(cell) <= 200 and not cell.startswith(("@", "#"))
+    )
+    if len(row) > len(kinds) + cells.count("") or len(row) < len(kinds):
+        return known if known > 1 else known / 2 * (len(row) < len(kinds) or all(map(_is_name, cells)))
+    typed = [(kind, cell) for kind, cell in zip(kinds, cells, strict=False) if kind and cell]
+    values = sum(kind.admits(cell) for kind, cell in typed)
+    # An odd label alone must not turn the first tweet of a file into a header.
+    odd = sum(not kind.admits(cell) and any(map(str.isalpha, cell)) for kind, cell in typed)
+    known += sum(is_named(cell, _HEADER_WORDS) for cell in cells if " " in cell and _is_name(cell) and odd)
+    return 2 * known + (odd if known or odd > 1 or all(map(_is_name, cells)) else 0) - 2 * values
+
+
+def _is_name(cell: str) -> bool:
+    return len(cell) <= 40 and len(cell.split()) <= 3 and not cell.endswith((".", "!"))

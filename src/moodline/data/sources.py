@@ -1,0 +1,142 @@
+"""From what the user names (a file, folder, glob, URL, corpus or `-`) to files on this machine."""
+
+import glob
+import hashlib
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
+from typing import IO
+
+from moodline.data.corpora import CORPORA
+from moodline.data.files import File, holds_rows, is_hidden, members
+from moodline.errors import MoodlineError, PassingFault
+from moodline.settings import DEFAULT_NAME
+
+Source = str | Path | None
+"""None is the bundled example."""
+
+EXAMPLE = Path(__file__).with_name("example.csv")
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+
+
+def default_name(source: Source) -> str:
+    """The registered model, so that a trial never competes with a real champion."""
+    if source is None:
+        return "example"
+    return str(source) if source in CORPORA else DEFAULT_NAME
+
+
+def describe(source: Source) -> str:
+    """The source as it may be shown and logged: a URL loses its user, password and query."""
+    if source is None:
+        return "the bundled example"
+    if source == "-":
+        return "standard input"
+    if _URL.search(str(source)):
+        return re.sub(r"[?#].*", "", re.sub(r"://[^/]*@", "://", str(source)))
+    return str(source)
+
+
+def digest(source: Source) -> str:
+    """A SHA-256 of the content. It ignores file names, and for one file it is that file's own."""
+    digests = []
+    with _stored(source) as files:
+        for path in {file.path for file in files}:
+            try:
+                with path.open("rb") as stream:
+                    digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+            except OSError as error:
+                raise MoodlineError(f"{path} cannot be read ({error.strerror}).") from error
+    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()
+
+
+@contextmanager
+def resolve(source: Source) -> Iterator[list[File]]:
+    """The source's files in order, archives opened up. Downloads last until the block ends."""
+    with _stored(source) as files:
+        yield [member for file in files for member in members(file)]
+
+
+@contextmanager
+def _stored(source: Source) -> Iterator[list[File]]:
+    if source is None:
+        yield [File(EXAMPLE.name, EXAMPLE)]
+    elif source in CORPORA:
+        yield CORPORA[str(source)].files()
+    elif source == "-":
+        yield [File(describe(source), Path(_spool(sys.stdin.buffer).name))]
+    elif _URL.match(str(source)):
+        with TemporaryDirectory(prefix="moodline-") as folder:
+            yield _fetch(str(source), Path(folder))
+    elif Path(source).is_fifo():
+        with Path(source).open("rb") as pipe:
+            yield [File(str(source), Path(_spool(pipe).name))]
+    else:
+        yield _find(Path(source).expanduser())
+
+
+@cache
+def _spool(stream: IO[bytes]) -> IO[bytes]:
+    """A pipe can be read only once, so its copy on disk lasts as long as the process."""
+    copy = NamedTemporaryFile(prefix="moodline-")  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    copy.flush()
+    return copy
+
+
+def _find(path: Path) -> list[File]:
+    if path.is_dir():
+        found = [child for child in path.iterdir() if holds_rows(child.name)]
+        problem = f"The folder {path} holds no CSV, TSV, xlsx, Parquet, JSON or text file with content."
+    elif path.exists():
+        return [File(str(path), path)]
+    elif re.search(r"[*?[]", str(path)):
+        found = [Path(name) for name in glob.glob(str(path), recursive=True) if not is_hidden(name)]  # noqa: PTH207
+        problem = f"No file with content matches {path}; check the pattern."
+    else:
+        raise MoodlineError(f"{path} does not exist; name a file, a folder, a URL, {' or '.join(CORPORA)}.")
+    # A day without tweets leaves an empty file, which must not block the other days.
+    files = [File(str(child), child) for child in sorted(found) if child.is_file() and child.stat().st_size]
+    if not files:
+        raise MoodlineError(problem)
+    return files
+
+
+def _fetch(url: str, folder: Path) -> list[File]:
+    """Errors are raised `from None` and name only their type, because the libraries' own hold the whole URL."""
+    import fsspec
+
+    shown = describe(url)
+    try:
+        store, path = fsspec.core.url_to_fs(url)
+    except (ImportError, ValueError) as error:
+        raise MoodlineError(f"{shown} cannot be opened: {str(error).rstrip('.')}.") from None
+    try:
+        if url.lower().startswith("http"):
+            remotes = {shown: path}
+        else:
+            names = (
+                filter(holds_rows, store.ls(path, detail=False)) if store.isdir(path) else store.glob(path)
+            )
+            remotes = {describe(store.unstrip_protocol(name)): name for name in sorted(names)}
+        if not remotes:
+            raise FileNotFoundError
+        files = [File(name, folder / str(number)) for number, name in enumerate(remotes)]
+        for file in files:
+            store.get_file(remotes[file.name], str(file.path))
+    except FileNotFoundError:
+        raise MoodlineError(f"{shown} was not found; check the address.") from None
+    except Exception as error:  # Each of fsspec's back ends has error types of its own.
+        status = getattr(error, "status", None)
+        if isinstance(error, PermissionError) or status in (401, 403):
+            raise MoodlineError(f"Access to {shown} was refused; check the credentials.") from None
+        cause = f"status {status}" if status else type(error).__name__
+        raise PassingFault(
+            f"{shown} could not be fetched ({cause}); check the network and try again."
+        ) from None
+    return files
