@@ -12,7 +12,7 @@ from moodline.settings import ReadOptions
 @dataclass(frozen=True, kw_only=True)
 class Corpus:
     url: str
-    checksum: str | None
+    checksum: str
     members: dict[str, str | None]
     """The archive's files to read, each with the class of its rows if it has no label column."""
     text: str
@@ -76,7 +76,7 @@ CORPORA = {
     ),
     "twitter-samples": Corpus(
         url="https://raw.githubusercontent.com/nltk/nltk_data/gh-pages/packages/corpora/twitter_samples.zip",
-        checksum=None,
+        checksum="sha256:aac71c20e1e05003b7812321936c5635dfede61902aca2b94419a1124979c6dd",
         members={
             "twitter_samples/positive_tweets.json": "positive",
             "twitter_samples/negative_tweets.json": "negative",

@@ -25,14 +25,9 @@ _UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
 }
 _PACKED = {".gz", ".bz2", ".xz", ".zip"}
 _TABLES = {".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods"}
-_DAMAGE = (
-    OSError,
-    EOFError,
-    zipfile.BadZipFile,
-    lzma.LZMAError,
-    zlib.error,
-    isal_zlib.error,
-    pa.ArrowException,
+_DAMAGE: tuple[type[Exception], ...] = (
+    *(OSError, EOFError, KeyError, NotImplementedError),
+    *(zipfile.BadZipFile, lzma.LZMAError, zlib.error, isal_zlib.error, pa.ArrowException),
 )
 
 
@@ -53,21 +48,25 @@ class File:
         return next((suffix for suffix in reversed(suffixes) if suffix not in _PACKED), "")
 
     @contextmanager
+    def reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except _DAMAGE as error:
+            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")
+            raise MoodlineError(f"{self.name} cannot be read ({cause}); copy or export it again.") from error
+
+    @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Compression is known by its first bytes, because downloads often lose their extension."""
-        try:
-            with ExitStack() as stack:
-                stream: Any = stack.enter_context(self.path.open("rb"))
-                if self.member:
-                    archive = stack.enter_context(zipfile.ZipFile(stream))
-                    stream = stack.enter_context(archive.open(self.member))
-                for magic, unpack in _UNPACKERS.items():
-                    if stream.peek(8).startswith(magic):
-                        stream = stack.enter_context(unpack(stream))
-                yield stream
-        except _DAMAGE as error:
-            cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-            raise MoodlineError(f"{self.name} cannot be read ({cause}); copy or export it again.") from error
+        with self.reporting_damage(), ExitStack() as stack:
+            stream: Any = stack.enter_context(self.path.open("rb"))
+            if self.member:
+                archive = stack.enter_context(zipfile.ZipFile(stream))
+                stream = stack.enter_context(archive.open(self.member))
+            for magic, unpack in _UNPACKERS.items():
+                if stream.peek(8).startswith(magic):
+                    stream = stack.enter_context(unpack(stream))
+            yield stream
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:

@@ -10,6 +10,8 @@ from moodline.errors import MoodlineError
 from moodline.settings import ReadOptions
 
 _MOST_SPELLINGS = 100 * MAX_CLASSES
+_MOST_JUNK_ROWS = 1_000
+"""A word or number on more rows than this is a class, however large the file."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,13 @@ class LabelRules:
         if len(classes) > MAX_CLASSES or (len(labelled) > MAX_CLASSES and not common):
             raise _too_many(column)
         return {label: verdicts[canonical(label)] or label for label in written}
+
+    def is_settled(self, written: str, count: int) -> bool:
+        """Whether a label that has come `count` times is a class, whatever the rows that follow hold."""
+        label = canonical(written)
+        if verdict := self._by_options(label):
+            return isinstance(verdict, str)
+        return is_sentiment(label) or (count > _MOST_JUNK_ROWS and _form(label) != "signs")
 
     def unused(self, written: Counter[str]) -> list[str]:
         """The labels that the options name and no row has, which may be slips of the hand."""
@@ -86,8 +95,8 @@ def _refuse_scores(counts: Counter[str], column: str) -> None:
     is_usual = 3 * sum(counts[label] for label in fractions) > counts.total()
     if is_usual and len(fractions) > min(10, max(2, counts.total() / 3)):
         raise MoodlineError(
-            f"The label column ({column}) holds continuous scores, such as {fractions[0]} and {fractions[1]}, "
-            "not classes; cut them into classes first, or choose another column with --label."
+            f"The label column ({column}) holds continuous scores, such as {fractions[0]} and "
+            f"{fractions[1]}, not classes; cut them into classes first, or choose another column with --label."
         )
 
 
@@ -105,7 +114,7 @@ def _junk(label: str, count: int, total: int, common: list[str]) -> SetAside | N
         return None
     if _form(label) == "signs" and count < total / 4 and any(_form(other) != "signs" for other in common):
         return SetAside(f"{shown} is not a class", bad=True)
-    if count >= total / 100:
+    if count >= total / 100 or count > _MOST_JUNK_ROWS:
         return None
     if common and _form(label) not in map(_form, common) and count < 10:
         return SetAside(f"{shown} is not a class", bad=True)

@@ -4,8 +4,11 @@ MAX_TEXT_CHARACTERS = 100_000
 MAX_LINE_BYTES = 16_000_000
 MAX_COLUMNS = 16_384
 MAX_CLASSES = 100
+
+# A workbook and a single JSON value cannot be streamed.
 MAX_WORKBOOK_BYTES = 2_000_000_000
-"""Unpacked. A workbook is the one format that cannot be streamed."""
+MAX_WORKBOOK_CELLS = 100_000_000
+MAX_DOCUMENT_BYTES = 500_000_000
 
 
 def max_unpacked_bytes(packed_bytes: int) -> int:

@@ -108,7 +108,7 @@ def _find(path: Path) -> list[File]:
 
 
 def _fetch(url: str, folder: Path) -> list[File]:
-    """Errors are raised `from None` and name only their type, because the libraries' own hold the whole URL."""
+    """The libraries' errors hold the whole URL, so only their type is passed on."""
     import fsspec
 
     shown = describe(url)

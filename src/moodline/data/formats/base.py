@@ -43,3 +43,11 @@ class Reader(ABC):
     @abstractmethod
     def batches(self, picks: Sequence[int], whole: bool = False) -> Iterator[Batch]:
         """All the records, in order. `picks` are positions in `names`."""
+
+
+def merge_choices(each: list[dict[str, str]]) -> dict[str, str]:
+    """The choices for several files, with each different one named once."""
+    merged = {"files": str(len(each))} if len(each) > 1 else {}
+    for key in dict.fromkeys(key for choices in each for key in choices):
+        merged[key] = "; ".join(dict.fromkeys(choices[key] for choices in each if key in choices))
+    return merged

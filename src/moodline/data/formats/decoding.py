@@ -6,6 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import chardet
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from moodline.data.files import File
 from moodline.data.limits import MAX_LINE_BYTES
@@ -41,6 +45,7 @@ class Text:
         except LookupError:
             raise MoodlineError(f"--encoding {encoding} is unknown; try utf-8, utf-16 or cp1252.") from None
         self.head = next(self._decode(), b"")
+        self.newline = b"\r" if b"\r" in self.head and b"\n" not in self.head else b"\n"
 
     @property
     def encoding(self) -> str:
@@ -67,6 +72,16 @@ class Text:
         if rest:
             yield rest + newline
 
+    def filled_lines(self) -> Iterator[tuple[pa.Array, NDArray[np.int64]]]:
+        """Batches of the lines that are not blank, with their numbers."""
+        first = 1
+        for block in self.whole_lines(self.newline):
+            lines = pc.split_pattern(pa.array([block], pa.string()), self.newline).values[:-1]
+            filled = pc.indices_nonzero(pc.not_equal(pc.ascii_trim_whitespace(lines), ""))
+            if len(filled):
+                yield pc.ascii_rtrim(lines.take(filled), "\r"), filled.to_numpy().astype(np.int64) + first
+            first += len(lines)
+
     def _decode(self) -> Iterator[bytes]:
         decoder, self._unreadable = None, 0
         for number, block in enumerate(self.file.blocks()):
@@ -88,7 +103,11 @@ class Text:
 
     def _detect(self, block: bytes) -> str:
         found = chardet.detect(
-            block, max_bytes=len(block), include_encodings=_ENCODINGS, prefer_superset=True
+            block,
+            max_bytes=len(block),
+            include_encodings=_ENCODINGS,
+            prefer_superset=True,
+            no_match_encoding="utf-8",
         )
         if not found["encoding"]:
             raise MoodlineError(

@@ -43,7 +43,7 @@ class DelimitedReader(GridReader):
             )
         layout = layout_of(records, options)
         if not given and not self._is_table(records, layout):
-            self._dialect = Dialect(NO_SEPARATOR, ord("\r" if b"\r" in head and b"\n" not in head else "\n"))
+            self._dialect = Dialect(NO_SEPARATOR, ord(text.newline))
             records = _cut_head(head, self._dialect)
             layout = layout_of(records, options)
             if layout.header is None:
@@ -119,11 +119,11 @@ def _cut_head(head: bytes, dialect: Dialect) -> Records:
 
 
 def _count(records: Records, flag: int) -> int:
-    return np.count_nonzero(records.flags & flag)
+    return int(np.count_nonzero(records.flags & flag))
 
 
 def _fit(head: Records) -> tuple[float, bool]:
-    """How well a dialect fits: the records that agree on a width above one, then whether the first is among them."""
+    """How many records agree on a width above one, and whether the first is among them."""
     rows = np.flatnonzero(head.filled)
     widths = head.widths[rows]
     weights = np.where(head.flags[rows] & STRAY, 0.9, 1) * (widths > 1)

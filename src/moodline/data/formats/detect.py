@@ -1,11 +1,50 @@
 """Choosing the reader for a file, by its content."""
 
+import re
+
 from moodline.data.files import File
+from moodline.data.formats import fasttext
 from moodline.data.formats.base import Reader
 from moodline.data.formats.decoding import Text
 from moodline.data.formats.delimited import DelimitedReader
+from moodline.data.formats.objects import JsonLinesReader, JsonReader, parse_object
+from moodline.data.formats.typed import ParquetReader
+from moodline.data.formats.workbook import open_workbook
+from moodline.errors import MoodlineError
 from moodline.settings import ReadOptions
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+_JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*"[^\n]*?"\s*[,\]]')
+_WEB_PAGE = re.compile(rb"\s*<(!doctype html|html|\?xml)", re.IGNORECASE)
 
 
 def open_reader(file: File, options: ReadOptions) -> Reader:
-    return DelimitedReader(Text(file, options.encoding), options)
+    magic = file.head(4)
+    if magic == b"PAR1":
+        return ParquetReader(file)
+    if magic in _WORKBOOKS:
+        return open_workbook(file, options)
+    text = Text(file, options.encoding)
+    if options.separator:
+        return DelimitedReader(text, options)
+    lines = [line for line in text.head[: 1 << 20].decode(errors="replace").splitlines() if line.strip()][:50]
+    objects = sum(parse_object(line) is not None for line in lines if line.startswith("{"))
+    is_array = text.head.lstrip().startswith(b"[")
+    if (
+        len(lines) > 1
+        and not is_array
+        and objects >= (1 if file.extension in _JSON_ENDINGS[1:] else len(lines) / 2)
+    ):
+        return JsonLinesReader(text)
+    if _JSON_START.match(text.head) or (
+        file.extension in _JSON_ENDINGS and text.head.lstrip()[:1] in (b"[", b"{")
+    ):
+        return JsonReader(text)
+    if lines and sum(bool(fasttext.LABEL.search(line)) for line in lines) > len(lines) / 2:
+        return fasttext.FastTextReader(text)
+    if _WEB_PAGE.match(text.head):
+        raise MoodlineError(
+            f"{file.name} is a web page or XML, not a table; give the raw file, such as a CSV."
+        )
+    return DelimitedReader(text, options)

@@ -54,18 +54,19 @@ def find_layout(rows: list[Row], asked: Sequence[str | None]) -> Layout:
             [f"column_{n + 1}" for n in range(width)], None, frozenset({width, usual}), kinds[:width]
         )
     names = rows[header]
-    width = max(_filled(names), _usual_filled([row for row in rows[header:] if len(row) == len(names)]))
+    width = max(count_filled(names), _usual_filled([row for row in rows[header:] if len(row) == len(names)]))
     widths = {width, len(names), max(usual, width)}
     return Layout(list(names[:width]), header, frozenset(widths), kinds[:width])
 
 
-def _filled(row: Row) -> int:
+def count_filled(row: Row) -> int:
+    """The cells up to the last that is not blank."""
     return len(row) - sum(1 for _ in takewhile(lambda cell: not cell.strip(), reversed(row)))
 
 
 def _usual_filled(rows: list[Row]) -> int:
     """The columns that are in use. One that only the odd line reaches is that line's fault."""
-    return sorted(map(_filled, rows))[len(rows) * 9 // 10]
+    return sorted(map(count_filled, rows))[len(rows) * 9 // 10]
 
 
 def _kind(cells: list[str]) -> Kind:

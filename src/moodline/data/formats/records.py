@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from numba import njit
 from numpy.typing import NDArray
 
+from moodline.data.formats.layout import count_filled
 from moodline.data.limits import MAX_LINE_BYTES
 
 QUOTED, STRAY, MULTILINE = 1, 2, 4
@@ -37,6 +39,12 @@ class Records:
     filled: NDArray[np.int32]
     """The cells up to the last that is not blank; 0 for an empty row."""
     flags: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, rows: list[list[str]], lines: NDArray[np.int64], raw: pa.Array) -> Self:
+        """From rows that are already cut into cells."""
+        filled = np.fromiter(map(count_filled, rows), np.int32)
+        return cls(pa.array(rows, pa.list_(pa.string())), raw, lines, filled, np.zeros_like(filled))
 
     @cached_property
     def widths(self) -> NDArray[np.int32]:
@@ -113,7 +121,7 @@ def _scan(
     cell_ends: NDArray,
     table: NDArray,
 ) -> int:
-    """Fill `text` and `cell_ends` with the cells and `table` with a column per record; return their number."""
+    """Fill `text` and `cell_ends` with the cells, and `table` with a column per record. Count those."""
     starts, first_cells, lines, filled, flags = table[0], table[1], table[2], table[3], table[4]
     at = size = cell = line = record = 0
     while at < len(data):

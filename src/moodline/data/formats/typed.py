@@ -1,0 +1,110 @@
+"""Tables whose columns have types: Parquet files and DataFrames."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from moodline.data.cells import as_text, texts_of
+from moodline.data.files import File
+from moodline.data.formats.base import BATCH_ROWS, SAMPLE_ROWS, Batch, Reader
+from moodline.errors import MoodlineError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+
+class _TypedReader(Reader):
+    def __init__(self, schema: pa.Schema) -> None:
+        self._empty = pa.RecordBatch.from_pylist([], schema)
+        leaves = _leaves(next(self._read(), self._empty).slice(0, SAMPLE_ROWS))
+        self.names = [name for name, _ in leaves]
+        self.sample = [as_text(column).to_pylist() for _, column in leaves]
+
+    @abstractmethod
+    def _read(self) -> Iterator[pa.RecordBatch]: ...
+
+    def batches(self, picks: Sequence[int], whole: bool = False) -> Iterator[Batch]:
+        line = 1
+        for rows in chain([self._empty], self._read()):
+            leaves = _leaves(rows)
+            yield Batch(
+                picked=[as_text(leaves[pick][1]) for pick in picks],
+                lines=np.arange(line, line + len(rows)),
+                faults=pa.nulls(len(rows), pa.string()),
+                contents=partial(_contents, rows),
+                whole=rows,
+            )
+            line += len(rows)
+
+
+class ParquetReader(_TypedReader):
+    def __init__(self, file: File) -> None:
+        from pyarrow import parquet
+
+        self._file = file
+        with file.reporting_damage():
+            self._parquet = parquet.ParquetFile(file.seekable(), pre_buffer=False, buffer_size=1 << 20)
+        super().__init__(self._parquet.schema_arrow.remove_metadata())
+
+    @property
+    def choices(self) -> dict[str, str]:
+        return {"format": "Parquet"}
+
+    def _read(self) -> Iterator[pa.RecordBatch]:
+        with self._file.reporting_damage():
+            for rows in self._parquet.iter_batches(BATCH_ROWS):
+                yield rows.replace_schema_metadata()
+
+
+class FrameReader(_TypedReader):
+    def __init__(self, frame: "DataFrame") -> None:
+        if not hasattr(frame, "iloc") or frame.ndim != 2:
+            raise MoodlineError(
+                f"A {type(frame).__name__} cannot be read; give a path or a pandas DataFrame."
+            )
+        self._table = pa.table(
+            [_column(cells) for _, cells in frame.items()], names=list(map(str, frame.columns))
+        )
+        self.has_header = list(frame.columns) != list(range(frame.shape[1]))
+        super().__init__(self._table.schema)
+
+    @property
+    def choices(self) -> dict[str, str]:
+        return {"format": "DataFrame"}
+
+    def _read(self) -> Iterator[pa.RecordBatch]:
+        return iter(self._table.to_batches(BATCH_ROWS))
+
+
+def _column(cells: "Series") -> pa.Array:
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, UnicodeEncodeError, OverflowError):  # Mixed types, as in 1 and "pos".
+        return texts_of(cells.astype(object).where(cells.notna(), None).tolist())
+
+
+def _leaves(rows: pa.RecordBatch) -> list[tuple[str, pa.Array]]:
+    """The columns, with each struct replaced by its fields under dotted names."""
+
+    def walk(name: str, column: pa.Array) -> Iterator[tuple[str, pa.Array]]:
+        if pa.types.is_struct(column.type):
+            for field, child in zip(column.type, column.flatten(), strict=True):
+                yield from walk(f"{name}.{field.name}", child)
+        else:
+            yield name, column
+
+    return [
+        leaf
+        for name, column in zip(rows.schema.names, rows.columns, strict=True)
+        for leaf in walk(name, column)
+    ]
+
+
+def _contents(rows: pa.RecordBatch, positions: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(*map(as_text, rows.take(positions).columns), "\t")

@@ -1,0 +1,108 @@
+"""Labelling a file: its own columns, then `predicted_label` and `confidence`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from moodline.data.cells import is_blank
+from moodline.data.sources import Source
+from moodline.data.unlabelled import Rows, read_unlabelled
+from moodline.data.vocabulary import CONFIDENCE, PREDICTED_LABEL
+from moodline.data.writing import write_table
+from moodline.settings import ReadOptions
+
+Classify = Callable[[pa.Array], tuple[pa.Array, NDArray[np.floating]]]
+"""From texts to their labels and the confidence in each."""
+
+_LINES_NAMED = 20
+
+
+@dataclass
+class Scored:
+    """What scoring a file came to. rows = labelled + empty + malformed."""
+
+    choices: dict[str, str] = field(default_factory=dict)
+    rows: int = 0
+    malformed: int = 0
+    malformed_lines: list[int] = field(default_factory=list)
+    """The first few."""
+    label_counts: Counter[str] = field(default_factory=Counter)
+    by: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """For each value of the `by` column, the count of each label."""
+
+    @property
+    def labelled(self) -> int:
+        return self.label_counts.total()
+
+    @property
+    def empty(self) -> int:
+        return self.rows - self.labelled - self.malformed
+
+    def _add(self, rows: Rows, labels: pa.Array) -> None:
+        self.rows += len(labels)
+        self.malformed += len(rows.malformed_lines)
+        self.malformed_lines += rows.malformed_lines[: _LINES_NAMED - len(self.malformed_lines)].tolist()
+        for entry in labels.drop_null().value_counts().to_pylist():
+            self.label_counts[entry["values"]] += entry["counts"]
+        if rows.groups is not None:
+            pairs = pa.table({"group": pc.utf8_trim_whitespace(rows.groups), "label": labels}).drop_null()
+            for entry in pairs.group_by(["group", "label"]).aggregate([([], "count_all")]).to_pylist():
+                self.by[entry["group"]][entry["label"]] += entry["count_all"]
+
+
+def score_file(
+    source: Source,
+    output: str | Path,
+    classify: Classify,
+    options: ReadOptions,
+    raw: bool = False,
+    by: str | None = None,
+) -> Scored:
+    """Stream the source to the output. Empty texts and malformed lines keep their rows and get no label."""
+    scored = Scored()
+    with read_unlabelled(source, options, by) as unlabelled:
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for rows in unlabelled:
+                labels, confidence = _predict(rows.texts, classify)
+                scored._add(rows, labels)
+                names = _make_room(rows.table.schema.names, scored.choices)
+                yield pa.record_batch(
+                    [*rows.table.columns, labels, confidence], [*names, PREDICTED_LABEL, CONFIDENCE]
+                )
+
+        write_table(batches(), output, raw=raw, inputs=unlabelled.paths)
+        scored.choices = unlabelled.choices | scored.choices
+    scored.by = dict(sorted(scored.by.items()))
+    return scored
+
+
+def _predict(texts: pa.Array, classify: Classify) -> tuple[pa.Array, pa.Array]:
+    blank = is_blank(texts)
+    if blank.false_count == 0:
+        return pa.nulls(len(texts), pa.string()), pa.nulls(len(texts), pa.float64())
+    labels, confidence = classify(texts.filter(pc.invert(blank)) if blank.true_count else texts)
+    columns = labels.cast(pa.string()), pa.array(np.asarray(confidence, np.float64).round(4))
+    if not blank.true_count:
+        return columns
+    missing = blank.to_numpy(zero_copy_only=False)
+    positions = pa.array(np.cumsum(~missing) - 1, mask=missing)
+    return columns[0].take(positions), columns[1].take(positions)
+
+
+def _make_room(names: list[str], choices: dict[str, str]) -> list[str]:
+    """An input's own `confidence` or `predicted_label` stays, under a name that says so."""
+    for taken in (PREDICTED_LABEL, CONFIDENCE):
+        new = taken
+        while new in names:
+            new = f"previous_{new}"
+        if new != taken:
+            names = [new if name == taken else name for name in names]
+            choices[f"the input's {taken}"] = f"kept as {new}"
+    return names

@@ -1,0 +1,103 @@
+"""Streaming a source that is to be labelled: every row and column, as it went in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from moodline.data import sources
+from moodline.data.cells import to_json
+from moodline.data.columns import Column, Columns
+from moodline.data.corpora import CORPORA
+from moodline.data.files import File
+from moodline.data.formats.base import Batch, merge_choices
+from moodline.data.formats.decoding import read_ahead
+from moodline.data.formats.detect import open_reader
+from moodline.errors import MoodlineError
+from moodline.settings import ReadOptions
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: pa.RecordBatch
+    """Every column. A malformed line keeps its row, and stands whole in the text column."""
+    texts: pa.Array
+    """Empty where there is nothing to label, as in a malformed line."""
+    groups: pa.Array | None
+    """The `by` column, as text."""
+    malformed_lines: NDArray[np.int64]
+
+
+class Unlabelled:
+    """Iterating gives `Rows`, at least once, and holds only a few batches in memory."""
+
+    def __init__(self, files: list[File], options: ReadOptions, by: str | None) -> None:
+        self._files, self._options, self._by = files, options, by
+        self._choices: list[dict[str, str]] = []
+
+    @property
+    def paths(self) -> list[Path]:
+        return [file.path for file in self._files]
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """How the files that have been read so far were read."""
+        return merge_choices(self._choices)
+
+    def __iter__(self) -> Iterator[Rows]:
+        schema = None
+        for file in self._files:
+            for rows in self._read(file):
+                schema = schema or rows.table.schema
+                if rows.table.schema != schema:
+                    raise MoodlineError(
+                        f"{file.name} has other columns than {self._files[0].name}; score them apart."
+                    )
+                yield rows
+
+    def _read(self, file: File) -> Iterator[Rows]:
+        reader = open_reader(file, self._options)
+        columns = Columns(reader, file.name)
+        chosen = {"text": columns.text(self._options.text, [])}
+        if self._by:
+            chosen["by"] = columns.named(self._by, "by")
+        for batch in read_ahead(reader.batches([column.position for column in chosen.values()], whole=True)):
+            cells = dict(zip(chosen, batch.picked, strict=True))
+            malformed = batch.faults.is_valid()
+            table = _with_raw_lines(batch, chosen["text"]) if malformed.true_count else batch.whole
+            lines = batch.lines[pc.indices_nonzero(malformed)]
+            yield Rows(table, cells["text"], cells.get("by"), lines)
+        self._choices.append(
+            reader.choices | {f"{role} column": str(column) for role, column in chosen.items()}
+        )
+
+
+@contextmanager
+def read_unlabelled(
+    source: sources.Source, options: ReadOptions, by: str | None = None
+) -> Iterator[Unlabelled]:
+    if source in CORPORA:
+        options = CORPORA[str(source)].fill(options)
+    with sources.resolve(source) as files:
+        yield Unlabelled(files, options, by)
+
+
+def _with_raw_lines(batch: Batch, text: Column) -> pa.RecordBatch:
+    """Which cell of a malformed line belongs where is unknown, so none is guessed and none is dropped."""
+    table: pa.RecordBatch = batch.whole
+    names = table.schema.names
+    if not text.name or names[text.position : text.position + 1] == [text.name]:
+        position = text.position
+    else:  # Nested fields are counted among the columns that can be picked, but not among the table's.
+        position = names.index(text.name if text.name in names else text.name.partition(".")[0])
+    column, malformed = table.column(position), batch.faults.is_valid()
+    raw = batch.contents(pc.indices_nonzero(malformed))
+    if isinstance(column.type, pa.JsonType):
+        raw = pa.array(map(to_json, raw.to_pylist()))
+    filled = pc.replace_with_mask(column.cast(pa.string()), malformed, raw)
+    return table.set_column(position, table.schema.field(position), filled.cast(column.type))

@@ -1,0 +1,72 @@
+"""Writing a table whole or not at all, in the format that its file name asks for."""
+
+import os
+import secrets
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+from isal import igzip
+
+from moodline.data.formats.base import BATCH_ROWS
+from moodline.data.formats.writers import WRITERS
+from moodline.errors import MoodlineError
+
+
+def write_table(
+    table: pa.Table | Iterable[pa.RecordBatch],
+    output: str | Path,
+    raw: bool = False,
+    inputs: Iterable[Path] = (),
+) -> None:
+    """Write a table, or one or more batches as they come. `-` is CSV on standard output.
+
+    Unless `raw`, CSV and TSV cells that a spreadsheet would run as formulas get an apostrophe.
+    The output may not be one of `inputs`.
+    """
+    path = Path(output).expanduser()
+    name = "out.csv" if output == "-" else path.name.lower()
+    write = WRITERS.get(Path(name.removesuffix(".gz")).suffix)
+    if not write:
+        raise MoodlineError(
+            f"The format of {output} is unknown; end its name in {', '.join(WRITERS)}, or give -."
+        )
+    if output != "-" and path.exists() and any(path.samefile(each) for each in inputs):
+        raise MoodlineError(f"{output} is the input, which is never written over; choose another output.")
+    if isinstance(table, pa.Table):
+        table = table.to_batches(BATCH_ROWS) or [pa.RecordBatch.from_pylist([], table.schema)]
+    batches = iter(table)
+    first = next(batches)
+    with nullcontext(sys.stdout.buffer) if output == "-" else _whole_or_nothing(path) as stream:
+        packing: Any = (
+            igzip.IGzipFile("", "wb", fileobj=stream) if name.endswith(".gz") else nullcontext(stream)
+        )
+        with packing as packed:
+            write(packed, first.schema, chain([first], batches), raw)
+        stream.flush()
+
+
+@contextmanager
+def _whole_or_nothing(path: Path) -> Iterator[IO[bytes]]:
+    """The draft is hidden, so that whoever watches the folder never sees half a file."""
+    target = path.resolve()
+    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as stream:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield stream
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise MoodlineError(
+            f"{path} cannot be written ({error.strerror or error}); choose another place."
+        ) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
