@@ -1,0 +1,1 @@
+"""Metrics with their intervals, and the gate that compares a challenger with the champion."""

@@ -128,15 +128,15 @@ def _harmless_changes(texts: Sequence[str]) -> dict[str, tuple[list[str], list[s
         return [f"{before}{text}{after}" for text in texts]
 
     return {
-        "Same label with another URL": (
+        "Ignores a changed URL": (
             framed("", " https://example.com/love-this-great-day"),
             framed("", " http://example.org/sad/worst?id=7"),
         ),
-        "Same label with other spacing": (
+        "Ignores spacing": (
             list(texts),
             [text.replace(" ", "  ") for text in framed(" ", " ")],
         ),
-        "Same label with another unknown handle": (framed("@qzv_71k ", ""), framed("@wxj_40p ", "")),
+        "Ignores an unknown handle": (framed("@qzv_71k ", ""), framed("@wxj_40p ", "")),
     }
 
 

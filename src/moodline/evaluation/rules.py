@@ -72,8 +72,8 @@ def nowhere_worse(
         for name, rows in slices.items()
     }
     return (
-        _no_losses("No class is worse", by_class, "classes", "F1"),
-        _no_losses("No slice is worse", by_slice, "slices", METRIC_NAMES[metric]),
+        _no_losses("class", by_class, "F1"),
+        _no_losses("slice", by_slice, METRIC_NAMES[metric]),
     )
 
 
@@ -81,19 +81,21 @@ def _class_f1(position: int, tally: Tally) -> Floats:
     return tally.f1[..., position]
 
 
-def _no_losses(name: str, results: dict[str, Comparison], kind: str, measure: str) -> Check:
+def _no_losses(kind: str, results: dict[str, Comparison], measure: str) -> Check:
+    name = f"No {kind} is worse"
     if not results:
-        return Check(name, None, f"Did not apply: no slice has {MIN_SLICE_ROWS} rows.")
-    worst_first = sorted(results.items(), key=lambda item: -item[1].lead)
-    scores = {where: f"{where}, {measure} {r.second:.2%} against {r.first:.2%}" for where, r in worst_first}
-    if losses := [scores[where] for where, result in worst_first if result.significant]:
-        shown = "; ".join(losses[:_SHOWN_LOSSES])
-        return Check(
-            name, False, f"It is significantly worse on {len(losses)} of {len(results)} {kind}: {shown}."
-        )
-    weakest = next(iter(scores.values()))
+        return Check(name, None, f"Did not apply: no {kind} has {MIN_SLICE_ROWS} rows.")
+    worst_first = sorted(results, key=lambda where: -results[where].lead)
+    losses = [where for where in worst_first if results[where].significant]
+    shown = "; ".join(
+        f"{where}, {measure} {results[where].second:.2%} against {results[where].first:.2%}"
+        for where in losses[:_SHOWN_LOSSES] or worst_first[:1]
+    )
+    if losses:
+        more = f"; and {len(losses) - _SHOWN_LOSSES} more" if len(losses) > _SHOWN_LOSSES else ""
+        return Check(name, False, f"It is significantly worse than the champion on {shown}{more}.")
     return Check(
-        name, True, f"It is significantly worse on 0 of {len(results)} {kind}. Its weakest: {weakest}."
+        name, True, f"No significant loss in the {len(results)} tested. It compares worst on {shown}."
     )
 
 
@@ -104,4 +106,5 @@ def _too_few(result: Comparison, rows: int) -> bool:
 
 def _evidence(result: Comparison, metric: str, rows: int) -> str:
     p_value = "p < 0.001" if result.p_value < 0.001 else f"p = {result.p_value:.3f}"
-    return f"{METRIC_NAMES[metric]} {result.first:.2%} against {result.second:.2%} on {rows:,} unseen rows ({p_value})"
+    scores = f"{METRIC_NAMES[metric]} {result.first:.2%} against {result.second:.2%}"
+    return f"{scores} on {rows:,} unseen rows ({p_value})"

@@ -1,0 +1,87 @@
+"""What the reports show beyond the metrics: slices, mistakes, sample texts and quarantined lines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from moodline.data.parts import Part
+from moodline.evaluation.metrics import Evaluation, evaluate
+from moodline.evaluation.slices import Slices, text_slices, topic_slices
+from moodline.models import Model
+from moodline.text import tokenise
+
+_MISTAKES = 12
+_SAMPLES = 9
+_QUARANTINED = 10
+_SHOWN_CHARACTERS = 400
+
+
+@dataclass(frozen=True)
+class Mistake:
+    row: dict[str, Any]
+    label: str
+    predicted: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Weaknesses:
+    slices: dict[str, Evaluation]
+    topics: dict[str, Evaluation]
+    mistakes: list[Mistake]
+
+
+@dataclass(frozen=True)
+class Sample:
+    label: str
+    text: str
+    tokens: list[str]
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
+
+
+def find_weaknesses(model: Model, part: Part) -> Weaknesses:
+    """`part.labels` are positions in the model's classes."""
+    probabilities = model.predict_proba(part.texts)
+    predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+
+    def evaluate_each(slices: Slices) -> dict[str, Evaluation]:
+        return {
+            name: evaluate(part.labels[rows], probabilities[rows], model.classes)
+            for name, rows in slices.items()
+        }
+
+    wrong = np.flatnonzero(predicted != part.labels)
+    surest = wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]]
+    mistakes = [
+        Mistake(row, model.classes[part.labels[i]], model.classes[predicted[i]], float(confidence[i]))
+        for i, row in zip(surest, part.rows.take(surest).to_pylist(), strict=True)
+    ]
+    return Weaknesses(evaluate_each(text_slices(part)), evaluate_each(topic_slices(part)), mistakes)
+
+
+def sample_texts(model: Model, part: Part, classes: Sequence[str]) -> list[Sample]:
+    """A few texts of each class, with the tokens that the model sees."""
+    each = max(1, _SAMPLES // len(classes))
+    rows = part.take(np.concatenate([np.flatnonzero(part.labels == c)[:each] for c in range(len(classes))]))
+    texts = [shorten(text) for text in rows.texts.to_pylist()]
+    tokens = tokenise(texts, model.steps).lists()
+    return list(map(Sample, [classes[label] for label in rows.labels], texts, tokens))
+
+
+def quarantine_reasons(quarantine: pa.Table) -> list[dict[str, Any]]:
+    """The commonest reasons, each with its count of `rows` and the first record set aside for it."""
+    numbered = pa.table(
+        {"reason": quarantine["reason"].cast(pa.large_string()), "at": np.arange(len(quarantine))}
+    )
+    reasons = numbered.group_by("reason").aggregate([("at", "count"), ("at", "min")])
+    commonest = reasons.sort_by([("at_count", "descending"), ("at_min", "ascending")])[:_QUARANTINED]
+    return [
+        quarantine.slice(reason["at_min"], 1).to_pylist()[0] | {"rows": reason["at_count"]}
+        for reason in commonest.to_pylist()
+    ]

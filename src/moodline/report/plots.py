@@ -1,0 +1,125 @@
+"""The plots. Each returns SVG as a string."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle, product
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from moodline.evaluation.metrics import Evaluation
+from moodline.report.canvas import as_svg, caption
+from moodline.report.colours import MUTED, PALETTE, class_colours
+
+_WIDTH = 4.8
+_MAX_GROUPS = 60
+
+
+@as_svg
+def roc_plot(evaluations: Mapping[str, Evaluation]) -> Figure:
+    """A curve for each model, the first on top. With more than two classes, the mean of their curves."""
+    figure, axes = _unit_square("False positive rate", "True positive rate")
+    drawn = {name: evaluation for name, evaluation in evaluations.items() if evaluation.roc}
+    styles = cycle(product(("-", "--", ":"), PALETTE))
+    lines = []
+    for rank, (evaluation, (dashes, colour)) in enumerate(zip(drawn.values(), styles, strict=False)):
+        width = 1.1 if rank else 2.2
+        lines += axes.plot(*_curve(evaluation), dashes, color=colour, linewidth=width, zorder=100 - rank)
+    labels = [f"{evaluation.auc.value:.3f}  {caption(name)}" for name, evaluation in drawn.items()]
+    axes.legend(
+        lines, labels, loc="lower right", fontsize=8.5, labelspacing=0.3, frameon=True, edgecolor="none"
+    ).set_zorder(101)
+    return figure
+
+
+@as_svg
+def calibration_plot(evaluation: Evaluation) -> Figure:
+    """A point for each bin of confidence, its area growing with the bin's rows."""
+    figure, axes = _unit_square("Confidence", "Share that was right")
+    confidence, accuracy, rows = np.transpose(
+        [(b.confidence, b.accuracy, b.rows) for b in evaluation.calibration]
+    )
+    axes.plot(confidence, accuracy, color=PALETTE[0], linewidth=1)
+    axes.scatter(
+        confidence, accuracy, s=8 + 160 * rows / rows.max(), color=PALETTE[0], clip_on=False, zorder=3
+    )
+    return figure
+
+
+@as_svg
+def class_pie(counts: Mapping[str, int]) -> Figure:
+    colours, total = class_colours(list(counts)), sum(counts.values())
+    pie_height, legend_height = 2.4, 0.21 * len(counts) + 0.15
+    height = pie_height + legend_height
+    figure = Figure((3.7, height))
+    axes = figure.add_axes((0, legend_height / height, 1, pie_height / height))
+    wedges = {"edgecolor": "white", "linewidth": 1.5}
+    axes.pie(
+        list(counts.values()),
+        colors=[colours[c] for c in counts],
+        startangle=90,
+        counterclock=False,
+        wedgeprops=wedges,
+    )
+    labels = [f"{count / total:.1%}  ({count:,})  {caption(label)}" for label, count in counts.items()]
+    figure.legend(
+        [Patch(color=colours[label]) for label in counts], labels, loc="lower center", handlelength=0.8
+    )
+    return figure
+
+
+@as_svg
+def cost_plot(costs: Sequence[float]) -> Figure:
+    figure = Figure((_WIDTH, 3))
+    axes = figure.add_axes((0.16, 0.16, 0.8, 0.8), xlabel="Step", ylabel="Mean log loss")
+    axes.plot(np.arange(1, len(costs) + 1), costs, color=PALETTE[0], linewidth=2)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(5))
+    return figure
+
+
+@as_svg
+def shares_plot(counts: Mapping[str, Mapping[str, int]]) -> Figure:
+    """A stacked bar for each group, in the order given, from `counts[group][label]`. Of many, the largest."""
+    totals = {group: sum(by_label.values()) for group, by_label in counts.items()}
+    largest = set(sorted(totals, key=lambda group: -totals[group])[:_MAX_GROUPS])
+    groups = [group for group in counts if group in largest]
+    colours = class_colours(list({label for group in groups for label in counts[group]}))
+
+    figure = Figure((8, 1 + 0.26 * len(groups) + 0.21 * np.ceil(len(colours) / 3)), layout="constrained")
+    axes = figure.add_subplot(xlim=(0, 1))
+    left = np.zeros(len(groups))
+    for label, colour in colours.items():
+        shares = np.array([counts[group].get(label, 0) / max(totals[group], 1) for group in groups])
+        axes.barh(range(len(groups)), shares, left=left, color=colour)
+        left += shares
+    axes.set_yticks(range(len(groups)), [f"{caption(group)}\u200e ({totals[group]:,})" for group in groups])
+    axes.set_ylim(len(groups), -0.6)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    if len(groups) < len(counts):
+        axes.set_xlabel(f"The {len(groups)} largest of {len(counts):,} groups")
+    patches = [Patch(color=colour) for colour in colours.values()]
+    figure.legend(patches, list(map(caption, colours)), loc="outside upper center", ncols=3, handlelength=0.8)
+    return figure
+
+
+def _unit_square(x_label: str, y_label: str) -> tuple[Figure, Axes]:
+    # Fixed margins: working them out would draw the figure twice.
+    figure = Figure((_WIDTH, 4.4))
+    axes = figure.add_axes(
+        (0.13, 0.11, 0.83, 0.86), xlabel=x_label, ylabel=y_label, xlim=(0, 1), ylim=(0, 1.005)
+    )
+    axes.plot((0, 1), (0, 1), color=MUTED, linewidth=0.7, linestyle=(0, (4, 4)))
+    return figure, axes
+
+
+def _curve(evaluation: Evaluation) -> tuple[Sequence[float], Sequence[float]]:
+    curves = list(evaluation.roc.values())
+    if len(evaluation.classes) == 2:
+        return curves[-1].false_positive_rate, curves[-1].true_positive_rate
+    # Denser near zero, where the curves are steep.
+    rates = np.linspace(0, 1, 100) ** 2
+    mean = np.mean([np.interp(rates, c.false_positive_rate, c.true_positive_rate) for c in curves], axis=0)
+    return [0, *rates], [0, *mean]
