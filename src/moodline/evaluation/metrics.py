@@ -138,7 +138,7 @@ def _class_scores(hits: float, support: float, guesses: float) -> ClassScores:
 
 
 def _ranking(truth: Labels, probabilities: Floats, classes: Sequence[str]) -> tuple[Estimate, dict[str, Roc]]:
-    present = np.flatnonzero(np.bincount(truth))
+    present = np.flatnonzero(np.bincount(truth)).tolist()
     if len(present) < 2:
         return Estimate(0.5, 0.0, 1.0), {}
     curves, influence = {}, np.zeros(len(truth))
