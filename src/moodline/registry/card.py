@@ -1,0 +1,83 @@
+"""The model card: what a model learnt from, how well it did, and where it should not be trusted."""
+
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+
+from moodline.data.dataset import Dataset
+from moodline.evaluation.metrics import METRIC_NAMES, Estimate
+from moodline.evaluation.outcome import Outcome
+from moodline.models import FORMAT_VERSION
+from moodline.registry.layout import without_credentials
+
+_CARD = """\
+A text classifier trained by moodline on {date:%Y-%m-%d}: the variant `{variant}`, in model format {format}.
+
+```python
+import moodline
+moodline.load("path/to/this/folder").predict(["what a day"])
+```
+
+## Data
+
+{source}: {read:,} rows read and {quarantined:,} quarantined. With repeated texts counted once, the model
+trained on {train:,} rows and was tested on {test:,} others.
+
+## Results on the test rows
+
+| Metric | Value (95% interval) |
+|---|---|
+{metrics}
+
+## Classes
+
+| Class | Training rows | Test rows | Precision | Recall | F1 |
+|---|---|---|---|---|---|
+{classes}
+
+## Limits
+
+- The results hold for texts like the data above. Other subjects, periods and languages will score lower:
+  measure them with `moodline evaluate`.
+- Every text gets one of these classes, even one that fits none. The confidence holds for this data only.
+- The model repeats the mistakes and biases of its labels, and sees no irony or context beyond the text.
+- Its files may hold words from the training texts, names included.
+"""
+
+
+def model_card(outcome: Outcome, dataset: Dataset) -> str:
+    """Markdown, without a title: the version is not known until the model is registered."""
+    final, split = outcome.final, outcome.split
+    training_rows = np.bincount(split.train.labels, minlength=len(split.classes))
+    metrics = [
+        (title, _shown(getattr(final, name))) for name, title in (METRIC_NAMES | {"auc": "AUC"}).items()
+    ]
+    classes = [
+        (_text(label), f"{rows:,}", f"{s.support:,}", *map(_shown, (s.precision, s.recall, s.f1)))
+        for (label, s), rows in zip(final.per_class.items(), training_rows, strict=True)
+    ]
+    return _CARD.format(
+        date=datetime.now(UTC),
+        variant=outcome.model.variant,
+        format=FORMAT_VERSION,
+        source=_text(without_credentials(dataset.source)),
+        train=len(split.train),
+        test=len(split.test),
+        metrics="\n".join(map(_row, metrics)),
+        classes="\n".join(map(_row, classes)),
+        **dataset.counts,
+    )
+
+
+def _shown(estimate: Estimate) -> str:
+    return f"{estimate.value:.3f} ({estimate.low:.3f} to {estimate.high:.3f})"
+
+
+def _row(cells: tuple[str, ...]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _text(text: str) -> str:
+    """The user's words, which Markdown must not read as markup."""
+    return re.sub(r"[\\`*_\[\]<>|#&~]", r"\\\g<0>", " ".join(text.split()))

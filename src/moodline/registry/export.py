@@ -1,0 +1,41 @@
+"""Copies the champion out of the registry, to a folder that loads without MLflow or Prefect."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from moodline.errors import MoodlineError
+from moodline.models import Model
+from moodline.registry.layout import CARD, PREDICTOR, Version
+from moodline.registry.loading import find_champion, version_files
+
+
+def export(name: str | None, folder: str | Path) -> Version:
+    """Write the folder whole or not at all. It must be new, empty, or hold only an earlier export."""
+    version, folder = find_champion(name), Path(folder).expanduser().resolve()
+    with version_files(version, PREDICTOR) as source:
+        try:
+            _refuse_if_taken(folder, source)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
+                draft = shutil.copytree(source, Path(scratch, "new"))
+                Model.load(draft)
+                card = (draft / CARD).read_text(encoding="utf-8")
+                title = f"# {version.name}, version {version.number}"
+                (draft / CARD).write_text(f"{title}\n\n{card}", encoding="utf-8")
+                if folder.exists():
+                    folder.rename(Path(scratch, "old"))
+                draft.rename(folder)
+        except OSError as error:
+            raise MoodlineError(f"Cannot export to {folder} ({error}): name another folder.") from error
+    return version
+
+
+def _refuse_if_taken(folder: Path, source: Path) -> None:
+    if folder == Path.cwd():
+        raise MoodlineError("An export cannot replace the current folder: name a new folder inside it.")
+    present = {path.name for path in folder.iterdir()} if folder.exists() else set()
+    if present and present != {path.name for path in source.iterdir()}:
+        raise MoodlineError(
+            f"{folder} holds files that are not an earlier export: name a new or empty folder."
+        )

@@ -1,0 +1,48 @@
+"""Turns what MLflow raises into one sentence, and says whether trying again may help."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mlflow.exceptions import MlflowException
+from requests import RequestException
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
+
+from moodline.errors import MoodlineError, PassingFault
+from moodline.registry.layout import without_credentials
+
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_LONGEST_CAUSE = 300
+
+
+@contextmanager
+def plain_faults() -> Iterator[None]:
+    """Also a decorator. The cause is not chained, because its text may hold the server's password."""
+    try:
+        yield
+    except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+        cause = " ".join(without_credentials(str(error)).split())[:_LONGEST_CAUSE].rstrip(".")
+        if _may_pass(error):
+            raise PassingFault(
+                f"The MLflow store is not answering ({cause}): check that it is up, and MLFLOW_TRACKING_URI."
+            ) from None
+        raise MoodlineError(
+            f"The MLflow store cannot be used ({cause}): check MLFLOW_TRACKING_URI, your access and the disk."
+        ) from None
+
+
+def is_missing(error: MlflowException) -> bool:
+    return error.error_code == "RESOURCE_DOES_NOT_EXIST"
+
+
+def is_taken(error: MlflowException) -> bool:
+    return error.error_code == "RESOURCE_ALREADY_EXISTS"
+
+
+def _may_pass(error: Exception) -> bool:
+    if isinstance(error, MlflowException):
+        # MLflow files a refused connection and a time-out under 500 too.
+        return error.get_http_status_code() in _PASSING_STATUSES
+    if isinstance(error, RequestException):
+        return error.response is None or error.response.status_code in _PASSING_STATUSES
+    return isinstance(error, OperationalError)

@@ -1,0 +1,44 @@
+"""What things are called in the store, and where a run keeps its files."""
+
+import re
+from dataclasses import dataclass
+
+from moodline.errors import MoodlineError
+
+CHAMPION = "champion"
+CHALLENGER = "challenger"
+PROMOTED_AT = "moodline.promoted_at"
+"""The tag of a registered model that says when its champion last changed."""
+
+PYFUNC = "model"
+PREDICTOR = f"{PYFUNC}/predictor"
+CARD = "MODEL_CARD.md"
+TRAINING_KEYS = "training-keys.npz"
+SUMMARY = "summary.json"
+
+
+@dataclass(frozen=True)
+class Version:
+    """A registered model version. Its files are the artifacts of the run that trained it."""
+
+    name: str
+    number: int
+    run_id: str
+
+    def __str__(self) -> str:
+        return f"version {self.number} of {self.name}"
+
+
+def checked_name(name: str) -> str:
+    """Names go into `models:/` addresses and search filters, neither of which can escape anything."""
+    if not re.fullmatch(r"\w[\w .-]{0,99}", name):
+        raise MoodlineError(
+            f"{name!r} cannot name a model: use up to 100 letters, digits, spaces, dots and hyphens."
+        )
+    return name
+
+
+def without_credentials(text: str) -> str:
+    """The text, less the user, password and query of every URL in it."""
+    text = re.sub(r"(?<=://)\S*@", "", text)
+    return re.sub(r"((?:://|url: /)[^\s?]*)\?\S*", r"\1", text)

@@ -1,0 +1,54 @@
+"""Frees the space that old runs' files take. Their figures and the history stay."""
+
+import shutil
+
+from moodline.environment import home
+from moodline.errors import MoodlineError
+from moodline.registry import database
+from moodline.registry.faults import plain_faults
+from moodline.registry.layout import SUMMARY
+from moodline.registry.ledger import Ledger, open_ledger
+from moodline.registry.loading import model_name
+from moodline.registry.runs import PARENT, log
+from moodline.registry.store import Store, every
+
+_PRUNED = "moodline.pruned"
+
+
+@plain_faults()
+def prune(name: str | None = None, keep: int = 10) -> list[str]:
+    """Delete the files of all but the newest `keep` runs of a name, and return those runs' ids.
+
+    Runs in progress, past champions, and versions with an alias, such as the challenger, keep theirs.
+    """
+    if keep < 0:
+        raise MoodlineError(f"Cannot keep {keep} runs: give 0 or more.")
+    if database.is_absent():
+        return []
+    store, name = Store(), model_name(name)
+    if (experiment_id := store.find_experiment(name)) is None:
+        return []
+    parents = [run for run in every(store.client.search_runs, [experiment_id]) if PARENT not in run.data.tags]
+    old = [run for run in parents[keep:] if run.info.status != "RUNNING" and _PRUNED not in run.data.tags]
+    # Under the lock, so that no version is promoted while its files go.
+    with open_ledger(store, name) as ledger:
+        protected = _protected_runs(store, ledger)
+        pruned = [run.info.run_id for run in old if run.info.run_id not in protected]
+        for run_id in pruned:
+            _delete_files(store, run_id)
+    return pruned
+
+
+def _protected_runs(store: Store, ledger: Ledger) -> set[str]:
+    numbers = {event.champion for event in ledger.events} | set(store.aliases(ledger.name).values())
+    return {version.run_id for number, version in ledger.versions.items() if number in numbers}
+
+
+def _delete_files(store: Store, run_id: str) -> None:
+    artifacts = store.artifacts(run_id)
+    for entry in artifacts.list_artifacts():
+        if entry.path != SUMMARY:
+            artifacts.delete_artifacts(entry.path)
+    for folder in (home() / "runs").glob(f"*-{run_id[:8]}"):
+        shutil.rmtree(folder)
+    log(run_id, tags={_PRUNED: "true"})

@@ -1,0 +1,171 @@
+"""The life of an MLflow run: started early, always closed, and closed for it if its process is killed."""
+
+import json
+import re
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from mlflow.entities import Metric, Param, RunTag
+
+from moodline.environment import home, state_folder
+from moodline.errors import MoodlineError
+from moodline.registry import database
+from moodline.registry.faults import plain_faults
+from moodline.registry.layout import SUMMARY, without_credentials
+from moodline.registry.loading import run_files
+from moodline.registry.store import Store, every, home_id
+
+ERROR = "moodline.error"
+FINGERPRINT = "moodline.fingerprint"
+PARENT = "mlflow.parentRunId"
+_HOME = "moodline.home"
+_LOCK = "moodline.lock"
+_LONGEST_RUN = timedelta(days=7)
+_LONGEST_KEY, _LONGEST_VALUE = 250, 5000
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    id: str
+    experiment_id: str
+    folder: Path
+    """The run's folder in the home. What is written there becomes its artifacts when it ends."""
+    owner: dict[str, str]
+    """The tags by which a later run can tell whether this one, or a child of it, is still alive."""
+
+    @property
+    def page(self) -> str:
+        """What follows the address of MLflow's UI in a link to this run."""
+        return f"/#/experiments/{self.experiment_id}/runs/{self.id}"
+
+
+@contextmanager
+def start_run(name: str, prefect_url: str | None = None) -> Iterator[Run]:
+    """A parent run that ends as the block does, with its folder as artifacts even after an error."""
+    token = uuid.uuid4().hex
+    # The system lets go of this lock however the process ends, which is how others know that it has.
+    with _liveness_lock(token):
+        run = _create(name, {_HOME: home_id(), _LOCK: token}, prefect_url)
+        try:
+            yield run
+            _upload(run)
+        except BaseException as error:
+            # The first error is the one to tell. If the store is what failed, the next run closes this one.
+            with suppress(MoodlineError):
+                _upload(run)
+            with suppress(MoodlineError):
+                log(run.id, tags={ERROR: str(error) or type(error).__name__})
+                _close(run, "FAILED" if isinstance(error, Exception) else "KILLED")
+            raise
+        _close(run, "FINISHED")
+
+
+@plain_faults()
+def log(
+    run_id: str,
+    *,
+    metrics: Mapping[str, float] = {},
+    params: Mapping[str, object] = {},
+    tags: Mapping[str, object] = {},
+) -> None:
+    """Log in one batch, with names and values cut to what MLflow takes."""
+    now = int(time.time() * 1000)
+    Store().client.log_batch(
+        run_id,
+        [Metric(_key(key), float(value), now, 0) for key, value in metrics.items()],
+        [Param(_key(key), _value(value)) for key, value in params.items()],
+        [RunTag(_key(key), _value(value)) for key, value in tags.items()],
+    )
+
+
+@plain_faults()
+def earlier_summary(name: str, fingerprint: str) -> dict[str, Any] | None:
+    """The `summary.json` of the last finished run with this fingerprint, a hex digest."""
+    if database.is_absent():
+        return None
+    store = Store()
+    if (experiment_id := store.find_experiment(name)) is None:
+        return None
+    wanted = f"attributes.status = 'FINISHED' AND tags.`{FINGERPRINT}` = '{fingerprint}'"
+    for run in store.client.search_runs([experiment_id], wanted, max_results=1):
+        with run_files(run.info.run_id, SUMMARY) as path, suppress(FileNotFoundError, ValueError):
+            return json.loads(path.read_bytes())
+    return None
+
+
+@plain_faults()
+def _create(name: str, owner: dict[str, str], prefect_url: str | None) -> Run:
+    store = Store()
+    experiment_id = store.open_experiment(name)
+    _close_abandoned(store)
+    tags = {"mlflow.source.name": "moodline", **owner}
+    if prefect_url:
+        link = without_credentials(prefect_url)
+        tags |= {"prefect.run_url": link, "mlflow.note.content": f"[This run in Prefect]({link})"}
+    started = f"{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    run_id = store.client.create_run(experiment_id, tags=tags, run_name=f"{name} {started}").info.run_id
+    folder = home() / "runs" / f"{started}-{run_id[:8]}"
+    folder.mkdir(parents=True)
+    return Run(name, run_id, experiment_id, folder, owner)
+
+
+@plain_faults()
+def _upload(run: Run) -> None:
+    Store().artifacts(run.id).log_artifacts(str(run.folder))
+
+
+@plain_faults()
+def _close(run: Run, status: str) -> None:
+    Store().client.set_terminated(run.id, status)
+
+
+def _close_abandoned(store: Store) -> None:
+    experiments = every(store.client.search_experiments, filter_string="name LIKE 'moodline/%'")
+    running = f"attributes.status = 'RUNNING' AND tags.`{_LOCK}` != ''"
+    for run in list(every(store.client.search_runs, [each.experiment_id for each in experiments], running)):
+        run_id, tags = run.info.run_id, run.data.tags
+        if store.is_local or tags[_HOME] == home_id():
+            abandoned = not _is_held(tags[_LOCK])
+        else:
+            abandoned = time.time() - run.info.start_time / 1000 > _LONGEST_RUN.total_seconds()
+        # Look again: it may have ended well, and let go of its lock, since the search.
+        if abandoned and store.client.get_run(run_id).info.status == "RUNNING":
+            log(run_id, tags={ERROR: "Its process ended before the run did."})
+            store.client.set_terminated(run_id, "KILLED")
+
+
+def _is_held(token: str) -> bool:
+    try:
+        with _liveness_lock(token):
+            return False
+    except Timeout:
+        return True
+
+
+@contextmanager
+def _liveness_lock(token: str) -> Iterator[None]:
+    path = state_folder() / f"run-{token if token.isalnum() else 'unknown'}.lock"
+    with FileLock(path, blocking=False, thread_local=False):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
+
+
+def _key(key: str) -> str:
+    return re.sub(r"[^\w. -]", "_", key)[:_LONGEST_KEY]
+
+
+def _value(value: object) -> str:
+    """No database takes half a surrogate pair, and PostgreSQL takes no NUL."""
+    text = str(value)[: 2 * _LONGEST_VALUE].replace("\0", "").encode(errors="replace").decode()
+    return without_credentials(text)[:_LONGEST_VALUE]
