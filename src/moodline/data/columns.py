@@ -50,7 +50,7 @@ class Column:
     def has_few_values(self) -> bool:
         """Whether a handful of short values cover the column, with room for some junk."""
         common = sum(count for label, count in self.labels.most_common(30) if len(label) <= 40)
-        repeats = len(self.labels) <= max(2, 0.7 * len(self.values))
+        repeats = len(self.labels) <= 0.7 * len(self.values)
         return bool(self.values) and repeats and common >= 0.9 * len(self.values)
 
     @property
@@ -62,6 +62,14 @@ class Column:
     @property
     def has_numbers(self) -> bool:
         return 2 * sum(map(is_number, self.values)) > len(self.values)
+
+    @property
+    def could_be_text(self) -> bool:
+        """Judged by content. A word or two that keep recurring are a topic or a label."""
+        if self.words >= 3:
+            return True
+        is_other = self.has_few_values or self.is_called(vocabulary.METADATA_WORDS | vocabulary.LABEL_WORDS)
+        return self.words > 0 and not is_other and not self.has_sentiments
 
     def is_called(self, words: frozenset[str]) -> bool:
         return not words.isdisjoint(name_words(self.name))
@@ -101,15 +109,13 @@ class Columns:
         if len(self._all) == 1:
             return self._only(free, "text")
         whole = [column for column in free if not column.is_called(vocabulary.EXCERPT_WORDS)]
-        wordy = [column for column in whole if column.words and not column.has_sentiments]
+        wordy = [column for column in whole if column.could_be_text]
         most = max((column.words for column in wordy), default=0)
         called = [column for column in whole if is_named(column.name, vocabulary.TEXT_WORDS)]
-        called = [
-            column for column in called if not column.has_sentiments and column.words >= min(most / 3, 1.5)
-        ]
+        # A column called `tweet` may hold only ids, with the texts under another name.
+        called = [column for column in called if most < 3 or column.words >= min(most / 3, 1.5)]
         if not called:
             wordy = [column for column in wordy if not column.has_few_values] or wordy
-            wordy = [column for column in wordy if not is_named(column.name, vocabulary.LABEL_WORDS)]
             return self._only([column for column in wordy if column.words > most / 2], "text")
         # A plain `text` outranks `clean_text` and `user.status.text`, unless it is cut from another column.
         plain = [column for column in called if name_key(column.name) in vocabulary.TEXT_WORDS] or called

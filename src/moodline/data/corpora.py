@@ -53,7 +53,8 @@ class Corpus:
         import pooch
 
         cache = Path(os.environ.get("MOODLINE_CACHE") or pooch.os_cache("moodline")).expanduser()
-        by_hand = f"download it yourself and save it as {cache / self.archive_name}"
+        folder = Path("~/nltk_data/corpora").expanduser() if self.in_nltk_data else cache
+        by_hand = f"download it yourself and save it as {folder / self.archive_name}"
         pooch.get_logger().setLevel("WARNING")
         try:
             return Path(pooch.retrieve(self.url, self.checksum, self.archive_name, cache, progressbar=True))

@@ -25,7 +25,7 @@ _UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
 }
 _PACKED = {".gz", ".bz2", ".xz", ".zip"}
 _TABLES = {".csv", ".tsv", ".tab", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".ods"}
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple[Any, ...] = (
     *(OSError, EOFError, KeyError, NotImplementedError),
     *(zipfile.BadZipFile, lzma.LZMAError, zlib.error, isal_zlib.error, pa.ArrowException),
 )

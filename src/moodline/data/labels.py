@@ -37,8 +37,8 @@ class LabelRules:
             {label: n for label, n in counts.items() if not isinstance(verdicts[label], SetAside)}
         )
         _refuse_scores(Counter({label: n for label, n in labelled.items() if not verdicts[label]}), column)
-        common = [label for label, count in labelled.items() if count >= 0.05 * labelled.total()]
         total = labelled.total()
+        common = [label for label, count in labelled.items() if count >= total / MAX_CLASSES]
         for label in labelled:
             verdicts[label] = verdicts[label] or _junk(label, labelled[label], total, common) or label
         classes = {verdict for verdict in verdicts.values() if isinstance(verdict, str)}
@@ -96,7 +96,7 @@ def _refuse_scores(counts: Counter[str], column: str) -> None:
     if is_usual and len(fractions) > min(10, max(2, counts.total() / 3)):
         raise MoodlineError(
             f"The label column ({column}) holds continuous scores, such as {fractions[0]} and "
-            f"{fractions[1]}, not classes; cut them into classes first, or choose another column with --label."
+            f"{fractions[1]}, not classes; cut them into classes, or choose another with --label."
         )
 
 
@@ -109,16 +109,17 @@ def _too_many(column: str) -> MoodlineError:
 
 def _junk(label: str, count: int, total: int, common: list[str]) -> SetAside | None:
     """Rarity alone does not make junk, short of a row or two: the label must also be unlike the classes."""
+    others = [other for other in common if other != label]
+    if is_sentiment(label) or not others:
+        return None
     shown = f"label {label[:40]!r}"
-    if is_sentiment(label):
-        return None
-    if _form(label) == "signs" and count < total / 4 and any(_form(other) != "signs" for other in common):
+    is_foreign = _form(label) not in map(_form, others)
+    is_rare = count < min(total / 100, _MOST_JUNK_ROWS) or (count == 1 and total >= 20)
+    if is_foreign and (count < total / 4 if _form(label) == "signs" else is_rare and count < 10):
         return SetAside(f"{shown} is not a class", bad=True)
-    if count >= total / 100 or count > _MOST_JUNK_ROWS:
+    if not is_rare:
         return None
-    if common and _form(label) not in map(_form, common) and count < 10:
-        return SetAside(f"{shown} is not a class", bad=True)
-    for meant in get_close_matches(label, common, n=1, cutoff=0.85):
+    for meant in get_close_matches(label, others, n=1, cutoff=0.85):
         if label.isalpha() and not label.endswith(meant) and not meant.endswith(label):
             return SetAside(f"{shown} looks like a slip for {meant!r}", bad=True)
     return SetAside(f"{shown} has too few rows to be a class", bad=True) if count < 3 else None

@@ -22,6 +22,7 @@ Source = str | Path | None
 
 EXAMPLE = Path(__file__).with_name("example.csv")
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_USER = re.compile(r"://([^/]*|[^/:]*:(?!\d+/).*)@")  # The second form is a password with a slash in it.
 
 
 def default_name(source: Source) -> str:
@@ -38,7 +39,7 @@ def describe(source: Source) -> str:
     if source == "-":
         return "standard input"
     if _URL.search(str(source)):
-        return re.sub(r"[?#].*", "", re.sub(r"://[^/]*@", "://", str(source)))
+        return re.sub(r"[?#].*", "", _USER.sub("://", str(source)))
     return str(source)
 
 
@@ -113,10 +114,11 @@ def _fetch(url: str, folder: Path) -> list[File]:
 
     shown = describe(url)
     try:
-        store, path = fsspec.core.url_to_fs(url)
+        fsspec.get_filesystem_class(url.partition("://")[0])
     except (ImportError, ValueError) as error:
         raise MoodlineError(f"{shown} cannot be opened: {str(error).rstrip('.')}.") from None
     try:
+        store, path = fsspec.core.url_to_fs(url)
         if url.lower().startswith("http"):
             remotes = {shown: path}
         else:

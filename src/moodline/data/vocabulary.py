@@ -25,7 +25,8 @@ SENTIMENTS = _words(
     "positive negative neutral mixed irrelevant objective pos neg neu obj good bad happy sad "
     "positivo negativo neutro positif négatif neutre positiv negativ bullish bearish"
 )
-NO_LABEL = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"})
+NO_LABEL = _words(r"na n/a <na> nan null \n #n/a #div/0! #ref! #value! #name? #num! #null!") | {""}
+"""How databases, pandas and spreadsheets write a missing value. `none` is a class in some corpora."""
 
 
 def name_words(name: str) -> list[str]:
@@ -56,6 +57,7 @@ def canonical(label: str) -> str:
     label = unicodedata.normalize("NFKC", label).replace("\u2212", "-")
     label = " ".join(re.sub("[\u200b\ufeff]", "", label).lower().split())
     label = re.sub(r"""^(["'])\s*(.*?)\s*\1$""", r"\2", label)
+    label = re.sub(r"(?<=[^\W\d])[.,;]$", "", label)
     if is_number(label):
         return f"{float(label.replace(',', '.')) + 0:.15g}"
     return label

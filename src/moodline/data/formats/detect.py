@@ -15,8 +15,8 @@ from moodline.settings import ReadOptions
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
-_JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*"[^\n]*?"\s*[,\]]')
-_WEB_PAGE = re.compile(rb"\s*<(!doctype html|html|\?xml)", re.IGNORECASE)
+_JSON_START = re.compile(rb'(\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*"[^\n]*?"\s*[,\]]')
+_WEB_PAGE = re.compile(rb"<(!doctype html|html|\?xml)", re.IGNORECASE)
 
 
 def open_reader(file: File, options: ReadOptions) -> Reader:
@@ -28,23 +28,22 @@ def open_reader(file: File, options: ReadOptions) -> Reader:
     text = Text(file, options.encoding)
     if options.separator:
         return DelimitedReader(text, options)
-    lines = [line for line in text.head[: 1 << 20].decode(errors="replace").splitlines() if line.strip()][:50]
-    objects = sum(parse_object(line) is not None for line in lines if line.startswith("{"))
-    is_array = text.head.lstrip().startswith(b"[")
-    if (
-        len(lines) > 1
-        and not is_array
-        and objects >= (1 if file.extension in _JSON_ENDINGS[1:] else len(lines) / 2)
-    ):
+    start = text.head.lstrip()
+    lines = [line.decode() for line in start.split(text.newline, 50)[:50] if line.strip()]
+    if not start.startswith(b"[") and _are_json_lines(lines, file.extension):
         return JsonLinesReader(text)
-    if _JSON_START.match(text.head) or (
-        file.extension in _JSON_ENDINGS and text.head.lstrip()[:1] in (b"[", b"{")
-    ):
+    if _JSON_START.match(start) or (file.extension in _JSON_ENDINGS and start.startswith((b"[", b"{"))):
         return JsonReader(text)
-    if lines and sum(bool(fasttext.LABEL.search(line)) for line in lines) > len(lines) / 2:
+    if sum(bool(fasttext.LABEL.search(line[:10_000])) for line in lines) > len(lines) / 2:
         return fasttext.FastTextReader(text)
-    if _WEB_PAGE.match(text.head):
+    if _WEB_PAGE.match(start):
         raise MoodlineError(
             f"{file.name} is a web page or XML, not a table; give the raw file, such as a CSV."
         )
     return DelimitedReader(text, options)
+
+
+def _are_json_lines(lines: list[str], extension: str) -> bool:
+    """A single line is read as one JSON value, which may be a record or hold many."""
+    objects = sum(parse_object(line) is not None for line in lines)
+    return len(lines) > 1 and objects >= (1 if extension in (".jsonl", ".ndjson") else len(lines) / 2)

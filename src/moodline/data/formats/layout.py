@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from moodline.data import vocabulary
-from moodline.data.vocabulary import canonical, is_named, is_number, is_sentiment, name_key
+from moodline.data.vocabulary import canonical, is_number, is_sentiment, name_key, name_words
 
 Row = Sequence[str]
 _MOST_TITLE_ROWS = 30
 _HEADER_WORDS = vocabulary.TEXT_WORDS | vocabulary.LABEL_WORDS | vocabulary.WEAK_LABEL_WORDS
+_QUALIFIERS = vocabulary.METADATA_WORDS | {"full", "original", "raw", "clean", "customer"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Kind:
 
     def admits(self, cell: str) -> bool:
         if self.numbers:
-            return is_number(cell)
+            return is_number(cell.strip('"\r'))
         return canonical(cell) in self.words or is_sentiment(canonical(cell))
 
 
@@ -66,7 +67,7 @@ def count_filled(row: Row) -> int:
 
 def _usual_filled(rows: list[Row]) -> int:
     """The columns that are in use. One that only the odd line reaches is that line's fault."""
-    return sorted(map(count_filled, rows))[len(rows) * 9 // 10]
+    return max(1, sorted(map(count_filled, rows))[len(rows) * 9 // 10])
 
 
 def _kind(cells: list[str]) -> Kind:
@@ -87,41 +88,50 @@ def _is_record(row: Row, kinds: list[Kind]) -> bool:
 
 
 def _find_header(rows: list[Row], kinds: list[Kind], asked: set[str]) -> int | None:
-    if len(rows[0]) > 1 and [cell for cell in rows[0] if cell] == list(
-        map(str, range(len(kinds) - (not rows[0][0])))
-    ):
-        return 0  # pandas numbers the columns that have no names.
-    fewest = min(2, _usual_filled(rows))
-    best, best_score = None, 0.0
-    for position, row in enumerate(rows[: _MOST_TITLE_ROWS if fewest > 1 else 1]):
-        if sum(bool(cell.strip()) for cell in row) < fewest:
+    """The row most like a header, among those above the first record."""
+    if _is_numbered_by_pandas(rows[0]):
+        return 0
+    if _usual_filled(rows) == 1:
+        return 0 if any(_is_known(cell, asked) for cell in rows[0]) else None
+    best, best_score = None, 0
+    for position, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if sum(bool(cell.strip()) for cell in row) < 2 and not (position == 0 and row[1:] and not row[0]):
             continue
         if len(row) == len(kinds) and _is_record(row, kinds):
             break
-        if (score := _header_score(row, kinds, asked)) > best_score:
+        if (score := _header_score([cell.strip() for cell in row], kinds, asked)) > best_score:
             best, best_score = position, score
         if len(row) == len(kinds) and not any(kinds):
             break
     return best
 
 
-def _header_score(row: Row, kinds: list[Kind], asked: set[str]) -> float:
+def _is_numbered_by_pandas(row: Row) -> bool:
+    names = list(row if row[0] else row[1:])
+    return len(names) > 1 and names == [str(number) for number in range(len(names))]
+
+
+def _is_known(cell: str, asked: set[str]) -> bool:
+    """Whether the user named this column, or it has a usual name: `Tweet Text`, but not `nice tweet`."""
+    if len(cell) > 200 or cell.startswith(("@", "#")):
+        return False
+    words = set(name_words(cell))
+    is_usual = words & _HEADER_WORDS and (" " not in cell.strip() or words <= _HEADER_WORDS | _QUALIFIERS)
+    return name_key(cell) in asked or bool(is_usual and is_name(cell))
+
+
+def _header_score(cells: list[str], kinds: list[Kind], asked: set[str]) -> int:
     """Positive if the row looks like a header: known names, and words where the other rows have values."""
-    cells = [cell.strip() for cell in row]
-    known = sum(
-        name_key(cell) in asked | _HEADER_WORDS or (" " not in cell and is_named(cell, _HEADER_WORDS))
-        for cell in cells
-        if len(cell) <= 200 and not cell.startswith(("@", "#"))
-    )
-    if len(row) > len(kinds) + cells.count("") or len(row) < len(kinds):
-        return known if known > 1 else known / 2 * (len(row) < len(kinds) or all(map(_is_name, cells)))
+    known = sum(_is_known(cell, asked) for cell in cells)
+    are_names = all(map(is_name, cells))
+    if not count_filled(cells) <= len(kinds) <= len(cells):
+        return known if known > 1 or are_names else 0
     typed = [(kind, cell) for kind, cell in zip(kinds, cells, strict=False) if kind and cell]
     values = sum(kind.admits(cell) for kind, cell in typed)
-    # An odd label alone must not turn the first tweet of a file into a header.
     odd = sum(not kind.admits(cell) and any(map(str.isalpha, cell)) for kind, cell in typed)
-    known += sum(is_named(cell, _HEADER_WORDS) for cell in cells if " " in cell and _is_name(cell) and odd)
-    return 2 * known + (odd if known or odd > 1 or all(map(_is_name, cells)) else 0) - 2 * values
+    # An odd label alone must not turn the first tweet of a file into a header.
+    return 2 * known + (odd if known or odd > 1 or are_names else 0) - 2 * values
 
 
-def _is_name(cell: str) -> bool:
+def is_name(cell: str) -> bool:
     return len(cell) <= 40 and len(cell.split()) <= 3 and not cell.endswith((".", "!"))

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 from numpy.typing import NDArray
 
 from moodline.data.formats.layout import count_filled
 from moodline.data.limits import MAX_LINE_BYTES
+from moodline.parallel import kernel
 
 QUOTED, STRAY, MULTILINE = 1, 2, 4
 """A record's flags: it has a properly quoted cell, a quote that is only a character, a line end in a cell."""
@@ -46,6 +46,9 @@ class Records:
         filled = np.fromiter(map(count_filled, rows), np.int32)
         return cls(pa.array(rows, pa.list_(pa.string())), raw, lines, filled, np.zeros_like(filled))
 
+    def count(self, flag: int) -> int:
+        return int(np.count_nonzero(self.flags & flag))
+
     @cached_property
     def widths(self) -> NDArray[np.int32]:
         return pc.list_value_length(self.cells).to_numpy()
@@ -79,7 +82,7 @@ def cut(
     return records, block[starts[-1] :]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _quoted_cell(
     data: NDArray, at: int, separator: int, newline: int, text: NDArray, size: int
 ) -> tuple[int, int, int, bool]:
@@ -109,7 +112,7 @@ def _quoted_cell(
     return _UNCLOSED, size, breaks, needed
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _scan(
     data: NDArray,
     separator: int,

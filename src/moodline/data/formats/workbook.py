@@ -48,7 +48,10 @@ def open_workbook(file: File, options: ReadOptions) -> SheetReader:
     _check_size(file)
     try:
         book = CalamineWorkbook.from_object(file.seekable())
-        sheets = [book.get_sheet_by_name(name) for name in _sheet_names(book, options.sheet, file)]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in _sheet_names(book, options.sheet, file)
+        ]
     except CalamineError as error:
         raise MoodlineError(
             f"{file.name} cannot be read as a workbook ({error}); save it again as xlsx."

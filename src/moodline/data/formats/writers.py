@@ -10,12 +10,12 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 from numpy.typing import NDArray
 
 from moodline.data.cells import as_text, as_values, buffers, to_json
 from moodline.data.spreadsheet import needs_escape
 from moodline.errors import MoodlineError
+from moodline.parallel import kernel
 
 Batches = Iterable[pa.RecordBatch]
 _QUOTE, _APOSTROPHE = b"\"'"
@@ -39,15 +39,18 @@ def _write_delimited(
 
 def _rendered(cells: pa.Array, end: str, raw: bool) -> pa.Array:
     escape = np.zeros(len(cells), np.bool_) if raw else needs_escape(cells)
-    offsets, data = _quote(*buffers(cells), escape, ord(end))
-    return pa.StringArray.from_buffers(len(cells), pa.py_buffer(offsets), pa.py_buffer(data))
+    offsets, data = buffers(cells)
+    out = np.empty(2 * int(offsets[-1] - offsets[0]) + 4 * len(offsets), np.uint8)
+    out_offsets = np.zeros_like(offsets)
+    _quote(offsets, data, escape, ord(end), out_offsets, out)
+    return pa.StringArray.from_buffers(len(cells), pa.py_buffer(out_offsets), pa.py_buffer(out))
 
 
-@njit(cache=True, nogil=True)
-def _quote(offsets: NDArray, data: NDArray, escape: NDArray, end: int) -> tuple[NDArray, NDArray]:
+@kernel
+def _quote(
+    offsets: NDArray, data: NDArray, escape: NDArray, end: int, out_offsets: NDArray, out: NDArray
+) -> None:
     """Each cell as CSV spells it, followed by `end`. Arrow's own writer would quote every number too."""
-    new_offsets = np.zeros(len(offsets), np.int32)
-    out = np.empty(2 * (offsets[-1] - offsets[0]) + 4 * len(offsets), np.uint8)
     size = 0
     for row in range(len(escape)):
         cell = data[offsets[row] : offsets[row + 1]]
@@ -68,8 +71,7 @@ def _quote(offsets: NDArray, data: NDArray, escape: NDArray, end: int) -> tuple[
         size += quoted
         out[size] = end
         size += 1
-        new_offsets[row + 1] = size
-    return new_offsets, out
+        out_offsets[row + 1] = size
 
 
 def _json_objects(schema: pa.Schema, batches: Batches) -> Iterator[list[str]]:
