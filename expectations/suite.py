@@ -23,7 +23,7 @@ def run_suite(path: Path, table: pd.DataFrame) -> Verdict:
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("moodline").add_dataframe_asset("rows")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
-    validation = batch.validate(suite)
+    validation: Any = batch.validate(suite)
     # Results come back grouped by column, and the suite's order decides which failure is told first.
     results = sorted(validation.results, key=lambda result: result.expectation_config.meta["number"])
     return Verdict(tuple(_finding(result, path, table) for result in results), (validation,))
@@ -78,7 +78,7 @@ def _own_message(result: Any, table: pd.DataFrame) -> str:
     config, seen = result.expectation_config, result.result
     first = (seen.get("partial_unexpected_index_list") or [0])[0]
     try:
-        row = next(iter(table.iloc[first : first + 1].to_dict("records")), {})
+        row: dict[str, Any] = next(iter(table.iloc[first : first + 1].to_dict("records")), {})
         fields = row | config.kwargs | {"observed": seen.get("observed_value")}
         return config.meta["message"].format_map(fields)
     except (AttributeError, LookupError, TypeError, ValueError):

@@ -45,7 +45,7 @@ class Ledger:
         self.versions: dict[int, Version] = {}
         tagged = []
         for version in store.versions(name):
-            self.versions[int(version.version)] = Version(name, int(version.version), version.run_id)
+            self.versions[int(version.version)] = Version(name, int(version.version), version.run_id or "")
             tagged += [(key, value) for key, value in version.tags.items() if key.startswith(_TAG)]
         self._last_number = max((int(key.removeprefix(_TAG)) for key, _ in tagged), default=0)
         self.events: list[Event] = []

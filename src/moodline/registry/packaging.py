@@ -1,12 +1,14 @@
 """Writes the winner as an MLflow pyfunc: code and plain arrays, with no pickle."""
 
+import json
+import platform
 import shutil
 from importlib.metadata import version
 from pathlib import Path
 
+import mlflow.models
 import mlflow.pyfunc
 import numpy as np
-from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, Schema
 
 import moodline
@@ -17,40 +19,56 @@ from moodline.models import FORMAT_VERSION, Model
 from moodline.registry.card import model_card
 from moodline.registry.layout import CARD, PREDICTOR, PYFUNC, TRAINING_KEYS
 
+_ENTRY_POINT = Path(__file__).with_name("pyfunc_model.py")
 # Never moodline itself: on PyPI that name is not ours. The model carries the code that it needs instead.
-_REQUIREMENTS = ("mlflow", "nltk", "numba", "numpy", "pandas", "pyarrow", "scipy")
-_NOT_FOR_PREDICTING = (
-    "__pycache__",
-    "cli",
-    "data",
-    "evaluation",
-    "expectations",
-    "flows",
-    "registry",
-    "report",
-    "tasks",
-)
+_REQUIREMENTS = ("mlflow", "nltk", "numba", "numpy", "pandas", "pyarrow")
+_PREDICTING_CODE = ("features", "models", "text")
 
 
 def write_artifacts(outcome: Outcome, dataset: Dataset, folder: Path) -> None:
     """Everything that a registered version needs, laid out as its run's artifacts."""
-    mlflow.pyfunc.save_model(
-        str(folder / PYFUNC),
-        python_model=str(Path(__file__).with_name("pyfunc_model.py")),
-        signature=_signature(outcome.model),
-        pip_requirements=[f"{name}=={version(name)}" for name in _REQUIREMENTS],
-        metadata={"format_version": FORMAT_VERSION, "variant": outcome.model.variant},
-    )
+    (folder / PYFUNC).mkdir()
     outcome.model.save(folder / PREDICTOR)
     (folder / PREDICTOR / CARD).write_text(model_card(outcome, dataset), encoding="utf-8")
-    library = folder / PYFUNC / "library" / "moodline"
-    ignore = shutil.ignore_patterns(*_NOT_FOR_PREDICTING)
-    shutil.copytree(Path(moodline.__file__).parent, library, ignore=ignore, copy_function=shutil.copyfile)
+    _copy_code(folder / PYFUNC)
+    _write_environment(folder / PYFUNC)
+    _write_manifest(outcome.model, folder / PYFUNC)
     np.savez(folder / TRAINING_KEYS, keys=outcome.split.train.keys, version=KEY_VERSION)
 
 
-def _signature(model: Model) -> ModelSignature:
+def _copy_code(folder: Path) -> None:
+    shutil.copyfile(_ENTRY_POINT, folder / _ENTRY_POINT.name)
+    package, copy = Path(moodline.__file__).parent, folder / "library" / "moodline"
+    for name in _PREDICTING_CODE:
+        shutil.copytree(package / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for module in package.glob("*.py"):
+        shutil.copyfile(module, copy / module.name)
+
+
+def _write_environment(folder: Path) -> None:
+    """The same requirements for each of MLflow's environment managers. JSON is YAML too."""
+    requirements, python = [f"{name}=={version(name)}" for name in _REQUIREMENTS], platform.python_version()
+    virtualenv = {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
+    conda = {"channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": requirements}]}
+    (folder / "requirements.txt").write_text("\n".join(requirements) + "\n")
+    (folder / "python_env.yaml").write_text(json.dumps(virtualenv))
+    (folder / "conda.yaml").write_text(json.dumps(conda))
+
+
+def _write_manifest(model: Model, folder: Path) -> None:
+    """`save_model` writes the same, but scans every installed package first, and warns if pip is absent."""
     numbers = ["confidence", *(f"probability_{label}" for label in model.classes)]
-    outputs = [ColSpec("string", "label"), *(ColSpec("double", name) for name in numbers)]
-    # The input has no name, so that a list, a Series and a column of any name all fit it.
-    return ModelSignature(Schema([ColSpec("string")]), Schema(outputs))
+    outputs = Schema([ColSpec("string", "label"), *(ColSpec("double", name) for name in numbers)])
+    manifest = mlflow.models.Model(
+        # The input has no name, so that a list, a Series and a column of any name all fit it.
+        signature=mlflow.models.ModelSignature(Schema([ColSpec("string")]), outputs),
+        metadata={"format_version": FORMAT_VERSION, "variant": model.variant},
+    )
+    mlflow.pyfunc.add_to_model(
+        manifest,
+        loader_module="mlflow.pyfunc.loaders.code_model",
+        model_code_path=_ENTRY_POINT.name,
+        conda_env="conda.yaml",
+        python_env="python_env.yaml",
+    )
+    manifest.save(str(folder / "MLmodel"))

@@ -6,6 +6,7 @@ import os
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,14 +17,16 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from sqlalchemy import URL
+from sqlalchemy import URL, NullPool, create_engine
 
 from moodline.environment import home, state_folder
+from moodline.errors import MoodlineError
 from moodline.registry import database
 from moodline.registry.faults import is_missing, is_taken, plain_faults
 from moodline.registry.layout import CHAMPION, PROMOTED_AT, Version, checked_name
 
 PAGE_SIZE = 1000
+_DATABASE_SERVERS = ("mssql", "mysql", "postgresql")
 _CLIENT_DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
@@ -66,6 +69,8 @@ class Store:
             logging.getLogger("mlflow").setLevel(logging.WARNING)
         self.uri = tracking_uri()
         self.is_local = database.in_use()
+        if self.uri.startswith(_DATABASE_SERVERS):
+            _knock(self.uri)
         with FileLock(state_folder() / "store.lock"):
             if database.is_absent():
                 database.create()
@@ -116,7 +121,7 @@ class Store:
             return self.champion(max(crowned)[1]) if crowned else None
         if (number := self.aliases(name).get(CHAMPION)) is None:
             return None
-        return Version(name, number, self.client.get_model_version(name, str(number)).run_id)
+        return Version(name, number, self.client.get_model_version(name, str(number)).run_id or "")
 
     def artifacts(self, run_id: str) -> ArtifactRepository:
         """The client's own methods remember a run's old place after a move, and cannot delete."""
@@ -132,6 +137,15 @@ class Store:
                 if any(entry.path == artifact for entry in siblings):
                     artifacts.download_artifacts(artifact, folder)
             yield Path(folder, artifact)
+
+
+@cache
+def _knock(uri: str) -> None:
+    """Fail at once if a database is down. MLflow would keep trying for a minute and a half."""
+    try:
+        create_engine(uri, poolclass=NullPool).connect().close()
+    except ModuleNotFoundError as error:
+        raise MoodlineError(f"MLFLOW_TRACKING_URI needs the driver {error.name}: install it.") from None
 
 
 def _experiment_name(name: str) -> str:
