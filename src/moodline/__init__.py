@@ -1,0 +1,31 @@
+"""moodline: from a file of labelled tweets to a promoted sentiment model."""
+
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from moodline.environment import switch_off_telemetry
+from moodline.errors import MoodlineError
+
+if TYPE_CHECKING:
+    from moodline.models import Model
+    from moodline.models.estimator import TweetClassifier
+
+__all__ = ["MoodlineError", "classifier", "load"]
+
+switch_off_telemetry()
+
+
+def load(name_or_folder: str | PathLike[str] | None = None) -> "Model":
+    """The champion of a registered name (by default, as `moodline predict` chooses), or an exported folder."""
+    from moodline.loading import find_model
+
+    return find_model(name_or_folder).model
+
+
+def classifier(variant: str = "nbsvm", **params: Any) -> "TweetClassifier":
+    """Any variant as a scikit-learn estimator over raw text. It needs neither Prefect nor MLflow."""
+    from moodline.models.estimator import TweetClassifier
+    from moodline.models.variants import variants_named
+
+    variants_named([variant])
+    return TweetClassifier(variant, **params)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from numba import njit
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BATCH_ROWS = 2048
@@ -24,10 +25,15 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_batches(work: Callable[[slice], Result], rows: int) -> Sequence[Result]:
-    """Run `work` on each batch of rows, on all cores. Results come in order, and there is at least one."""
-    if rows <= BATCH_ROWS:
-        return [work(slice(0, rows))]
-    batches = [slice(start, min(start + BATCH_ROWS, rows)) for start in range(0, rows, BATCH_ROWS)]
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Run `work` on each item, on all cores. Results come in order."""
+    if len(items) == 1:
+        return [work(items[0])]
     with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(work, batches))
+        return list(pool.map(work, items))
+
+
+def in_batches(work: Callable[[slice], Result], rows: int) -> list[Result]:
+    """Run `work` on each batch of rows. There is always a batch, if only an empty one."""
+    starts = range(0, max(rows, 1), BATCH_ROWS)
+    return in_threads(work, [slice(start, min(start + BATCH_ROWS, rows)) for start in starts])

@@ -1,0 +1,1 @@
+"""From tokens to numbers: n-gram counts, their weighting, and lexicons."""

@@ -1,0 +1,66 @@
+"""Numbers attached to words, summed over each text."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.features.words import Words
+from moodline.parallel import kernel
+from moodline.text import Flag, Tokens
+
+Floats = NDArray[np.float32]
+_NEGATED = int(Flag.NEGATED)
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    words: Words
+    values: Floats
+    """By word number, then plain or negated, then quantity. Word 0, which stands for unknown ones, is zero."""
+
+    @classmethod
+    def of(cls, hashes: NDArray[np.uint64], plain: NDArray, negated: NDArray) -> Self:
+        """Both arrays have a row for each word and a column for each quantity."""
+        values = np.zeros((len(hashes) + 1, 2, plain.shape[1]), np.float32)
+        values[1:, 0], values[1:, 1] = plain, negated
+        return cls(Words(hashes), values)
+
+    @classmethod
+    def empty(cls, quantities: int) -> Self:
+        return cls.of(np.zeros(0, np.uint64), np.zeros((0, quantities)), np.zeros((0, quantities)))
+
+    def sums(self, tokens: Tokens) -> Floats:
+        sums = np.zeros((len(tokens), self.values.shape[2]), np.float32)
+        if len(self.words):
+            _add_values(tokens.bounds, self.words.find(tokens.hashes), tokens.flags, self.values, sums)
+        return sums
+
+    def of_tokens(self, tokens: Tokens) -> Floats:
+        return self.values[self.words.find(tokens.hashes), tokens.has(Flag.NEGATED).astype(np.intp)]
+
+    def __matmul__(self, weights: NDArray) -> Self:
+        """A linear function of the sums is itself a lexicon."""
+        return type(self)(self.words, (self.values @ weights).astype(np.float32))
+
+    def __add__(self, other: Self) -> Self:
+        words = Words(np.union1d(self.words.hashes, other.words.hashes))
+        values = sum(side.values[side.words.find(words.hashes)] for side in (self, other))
+        return type(self)(words, np.concatenate([self.values[:1], values]))
+
+
+@kernel
+def _add_values(
+    bounds: NDArray[np.int64],
+    numbers: NDArray[np.int32],
+    flags: NDArray[np.uint16],
+    values: Floats,
+    sums: Floats,
+) -> None:
+    for row in range(len(sums)):
+        for quantity in range(sums.shape[1]):
+            total = np.float32(0)
+            for token in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+                total += values[np.uint32(numbers[token]), np.uint32(flags[token] & _NEGATED != 0), quantity]
+            sums[row, quantity] = total

@@ -1,0 +1,33 @@
+"""Finds the model that a user means: an exported folder, or a champion in the registry."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from moodline.models import Model
+from moodline.models.storage import FACTS
+
+
+class Found(NamedTuple):
+    model: Model
+    name: str
+    version: int | None
+    """None for an exported folder."""
+
+    def __str__(self) -> str:
+        where = self.name if self.version is None else f"{self.name} version {self.version}"
+        return f"{where} ({self.model.variant})"
+
+
+def is_folder(name_or_folder: str | os.PathLike[str]) -> bool:
+    written = os.fspath(name_or_folder)
+    looks_like_a_path = not isinstance(name_or_folder, str) or "/" in written or os.sep in written
+    return looks_like_a_path or Path(written, FACTS).is_file()
+
+
+def find_model(name_or_folder: str | os.PathLike[str] | None = None) -> Found:
+    if name_or_folder is not None and is_folder(name_or_folder):
+        return Found(Model.load(Path(name_or_folder).expanduser()), os.fspath(name_or_folder), None)
+    from moodline.registry.loading import load_champion
+
+    return Found(*load_champion(None if name_or_folder is None else str(name_or_folder)))

@@ -1,0 +1,58 @@
+"""The training rows, tokenised once, and the feature matrices that variants share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.features.lexicon import Lexicon
+from moodline.features.ngrams import Counts, Ngrams
+from moodline.features.vocabulary import Vocabulary
+from moodline.features.words import Rewriter
+from moodline.models.prior import picture_prior
+from moodline.models.variants import Variant
+from moodline.text import Steps, Tokens
+
+
+class Matrix(NamedTuple):
+    vocabulary: Vocabulary
+    counts: Counts
+
+
+@dataclass(frozen=True)
+class Corpus:
+    classes: tuple[str, ...]
+    labels: NDArray[np.int32]
+    tokens: Tokens
+    prior: Lexicon
+    rewriters: dict[Steps, Rewriter]
+    matrices: dict[tuple[Steps, Ngrams | None, int], Matrix]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        """Each class's share of the rows; never zero."""
+        return np.maximum(np.bincount(self.labels, minlength=len(self.classes)), 0.5) / len(self)
+
+    def matrix(self, variant: Variant) -> Matrix:
+        return self.matrices[variant.steps, variant.ngrams, variant.min_texts]
+
+
+def build_corpus(
+    tokens: Tokens, labels: NDArray[np.integer], classes: Sequence[str], variants: Sequence[Variant]
+) -> Corpus:
+    """Builds each distinct matrix once. Counting uses no labels: weights come later, from each fit's own rows."""
+    labels = labels.astype(np.int32)
+    rewriters = {steps: Rewriter.fit(tokens, steps) for steps in {variant.steps for variant in variants}}
+    matrices = {
+        (steps, ngrams, min_texts): Matrix(*Vocabulary.fit(rewriters[steps](tokens), ngrams, min_texts))
+        for steps, ngrams, min_texts in dict.fromkeys((v.steps, v.ngrams, v.min_texts) for v in variants)
+        if ngrams
+    }
+    return Corpus(
+        tuple(classes), labels, tokens, picture_prior(tokens, labels, len(classes)), rewriters, matrices
+    )

@@ -1,0 +1,110 @@
+"""Which words pushed a model which way."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.features.ngrams import Kind, Ngrams, trace
+from moodline.features.words import preprocessed
+from moodline.models.model import Model
+from moodline.models.predictor import NgramWeights, per_class
+from moodline.text import Tokens, tokenise
+from moodline.text.tokens import concatenated_ranges
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`score`, the log odds of `label` against the runner-up, is `bias` plus the weights of `words`."""
+
+    label: str
+    against: str
+    score: float
+    bias: float
+    words: list[tuple[str, float]]
+
+
+class _Occurrences(NamedTuple):
+    """Each known n-gram in some texts. Positions are among the tokens before any were rewritten or dropped."""
+
+    columns: NDArray[np.uint32]
+    kinds: NDArray[np.int64]
+    firsts: NDArray[np.int64]
+    lasts: NDArray[np.int64]
+    at_an_end: NDArray[np.bool_]
+
+
+def explain(model: Model, text: str) -> Explanation:
+    tokens, predictor = tokenise([text], model.steps), model.predictor
+    parts = predictor.lexicon.of_tokens(tokens).astype(np.float64)
+    if predictor.ngrams:
+        parts += _ngram_parts(predictor.ngrams, tokens)
+    against, label = np.argsort(model.proba_of_tokens(tokens)[0], kind="stable")[-2:]
+
+    def lead(outputs: NDArray) -> Any:
+        return (per_class(outputs)[..., label] - per_class(outputs)[..., against]).tolist()
+
+    words = list(zip(tokens.lists()[0], lead(parts), strict=True))
+    score = lead(predictor.scores(tokens)[0])
+    return Explanation(model.classes[label], model.classes[against], score, lead(predictor.bias), words)
+
+
+def strongest_ngrams(model: Model, texts: Any, count: int) -> dict[str, list[tuple[str, float]]]:
+    """For each class, the words and runs of words that favour it most. The model holds only hashes, so
+    `texts` supplies the spellings."""
+    tokens, predictor = tokenise(texts, model.steps), model.predictor
+    _, firsts, repeats = np.unique(tokens.hashes, return_index=True, return_counts=True)
+    if predictor.ngrams is None:
+        lasts, weights = (
+            firsts,
+            predictor.lexicon.values[predictor.lexicon.words.find(tokens.hashes[firsts]), 0],
+        )
+    else:
+        found = _occurrences(
+            predictor.ngrams, tokens, replace(predictor.ngrams.vocabulary.ngrams, reach=0, letters=())
+        )
+        runs = np.flatnonzero((found.kinds == Kind.RUN) & ~found.at_an_end)
+        columns, examples, repeats = np.unique(found.columns[runs], return_index=True, return_counts=True)
+        firsts, lasts = found.firsts[runs[examples]], found.lasts[runs[examples]]
+        weights = predictor.ngrams.table[columns, 1:]
+    # What occurs once may be there only because it shares a bucket with a strong n-gram.
+    weights = per_class(weights) * (repeats > 1)[:, None]
+
+    def spelt(ngram: int) -> str:
+        run = replace(tokens, bounds=np.array([firsts[ngram], lasts[ngram] + 1]))[:]
+        return " ".join(preprocessed(run, model.steps)[0])
+
+    return {
+        label: [(spelt(ngram), float(own[ngram])) for ngram in np.argsort(-own)[:count] if own[ngram] > 0]
+        for label, own in zip(model.classes, weights.T, strict=True)
+    }
+
+
+def _ngram_parts(ngrams: NgramWeights, tokens: Tokens) -> NDArray[np.float64]:
+    """Each n-gram's part of one text's score, shared evenly among its words."""
+    found = _occurrences(ngrams, tokens, ngrams.vocabulary.ngrams)
+    columns, which, repeats = np.unique(found.columns, return_inverse=True, return_counts=True)
+    values = np.minimum(repeats, ngrams.vocabulary.ngrams.most_repeats)
+    length = np.linalg.norm(values * ngrams.table[columns, 0].astype(np.float64)) or 1.0
+    shares = ngrams.table[found.columns, 1:] * (values / repeats / length)[which, None]
+    # A pair has only its two ends; any other n-gram has every token from its first to its last.
+    is_pair = found.kinds == Kind.PAIR
+    sizes = np.where(is_pair, 2, found.lasts - found.firsts + 1)
+    steps = np.repeat(np.where(is_pair, found.lasts - found.firsts, 1), sizes)
+    owners = np.repeat(found.firsts, sizes) + steps * concatenated_ranges(np.zeros_like(sizes), sizes)
+    parts = np.zeros((len(tokens.hashes), shares.shape[1]))
+    np.add.at(parts, owners, np.repeat(shares / sizes[:, None], sizes, axis=0))
+    return parts
+
+
+def _occurrences(ngrams: NgramWeights, tokens: Tokens, spec: Ngrams) -> _Occurrences:
+    rewritten = ngrams.rewriter(tokens)
+    counts, origins = trace(rewritten, spec)
+    columns = ngrams.vocabulary.columns_of(counts.columns)
+    known = columns > 0
+    rows = np.repeat(np.arange(len(tokens)), np.diff(counts.bounds))[known]
+    kinds, *ends = origins[known].T
+    inside = np.clip(ends, rewritten.bounds[rows], rewritten.bounds[rows + 1] - 1)
+    firsts, lasts = tokens.starts.searchsorted(rewritten.starts)[inside]
+    return _Occurrences(columns[known], kinds, firsts, lasts, (inside != ends).any(axis=0))

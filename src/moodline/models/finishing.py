@@ -1,0 +1,45 @@
+"""From a fit to the model that is evaluated and stored: calibrated, pruned and rounded."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.models.calibration import Calibration
+from moodline.models.corpus import Corpus
+from moodline.models.fitting import Fit
+from moodline.models.model import Model
+from moodline.models.predictor import NgramWeights, Predictor
+from moodline.models.storage import STORED_FLOAT
+from moodline.models.variants import Variant
+
+MOST_NGRAMS = 4_800_000
+"""With two classes an n-gram takes five bytes, so this keeps a model under 25 MB."""
+
+
+def finish(
+    variant: Variant, corpus: Corpus, fit: Fit, calibration: Calibration, tilt: NDArray[np.float64]
+) -> Model:
+    raw, outputs = fit.predictor, np.eye(len(fit.predictor.bias))
+    lexicon = raw.lexicon @ (outputs * calibration.slope) + corpus.prior @ (
+        outputs * calibration.prior_weight
+    )
+    ngrams = raw.ngrams and _rounded(_pruned(raw.ngrams, fit.usage), calibration.slope)
+    bias = (raw.bias * calibration.slope + calibration.shift).astype(np.float32)
+    return Model(variant.name, corpus.classes, variant.steps, Predictor(bias, lexicon, ngrams), tilt)
+
+
+def _pruned(ngrams: NgramWeights, usage: NDArray[np.float32]) -> NgramWeights:
+    """Without unused n-grams and, beyond the limit, without those that move the fewest scores least."""
+    wanted = ngrams.table[:, 0] > 0
+    if np.count_nonzero(wanted) > MOST_NGRAMS:
+        effect = usage * np.square(ngrams.table[:, 1:]).sum(axis=1)
+        wanted &= effect > np.partition(effect, -MOST_NGRAMS - 1)[-MOST_NGRAMS - 1]
+    return ngrams if wanted[1:].all() else ngrams.only(wanted)
+
+
+def _rounded(ngrams: NgramWeights, slope: float) -> NgramWeights:
+    """As storage will round it, so that what is evaluated is exactly what is loaded later."""
+    table = ngrams.table * np.float32(slope)
+    table[:, 0] = ngrams.table[:, 0]
+    return replace(ngrams, table=table.astype(STORED_FLOAT).astype(np.float32))

@@ -1,0 +1,110 @@
+"""Tunes, validates and calibrates one variant. It sees training rows only."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.evaluation.metrics import score
+from moodline.models.calibration import Calibration
+from moodline.models.corpus import Corpus
+from moodline.models.finishing import finish
+from moodline.models.fitting import Fit, Rows, fit
+from moodline.models.model import Model
+from moodline.models.predictor import per_class
+from moodline.models.variants import SMALL_DATA, Variant
+from moodline.settings import Metric
+
+VALIDATION_SHARE = 0.05
+CHEAP_TO_TUNE = 20_000
+_STUDY_TUNING_ROWS = 100_000
+# Dividing probabilities by each class's share is best for macro recall; for macro F1, about half of that is.
+_BALANCE = {"accuracy": 0.0, "macro_f1": 0.5, "macro_recall": 1.0}
+
+
+@dataclass(frozen=True)
+class Trained:
+    variant: Variant
+    """With the C that tuning chose."""
+    model: Model
+    calibration: Calibration
+    validation_score: float
+    grid: dict[float, float]
+    costs: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Trainer:
+    corpus: Corpus
+    metric: Metric = "macro_f1"
+    tune: bool | None = None
+    seed: int = 0
+
+    def train(self, variant: Variant) -> Trained:
+        """On small data, cross-validate and fit on all rows. On large data, fit on all but a validation slice."""
+        rows, grid = self._shuffled(), {}
+        tune = bool(variant.grid) and (len(rows) < CHEAP_TO_TUNE if self.tune is None else self.tune)
+        if self._is_small:
+            folds = 5 if len(rows) < CHEAP_TO_TUNE else 3
+            tried = self._search(variant, variant.grid if tune else (variant.c,), rows, folds)
+            variant = replace(variant, c=max(tried, key=lambda c: tried[c][0]))
+            validation_score, calibration = tried[variant.c]
+            fitted = self._fit(variant, rows)
+        else:
+            held_out, rows = np.split(rows, [round(len(rows) * VALIDATION_SHARE)])
+            if tune:
+                tried = self._search(variant, variant.grid, rows[:_STUDY_TUNING_ROWS], folds=2)
+                variant = replace(variant, c=max(tried, key=lambda c: tried[c][0]))
+            fitted = self._fit(variant, rows)
+            scores = fitted.predictor.scores(self.corpus.tokens[held_out])
+            validation_score, calibration = self._validate(variant, scores, held_out)
+        if tune:
+            grid = {c: result[0] for c, result in tried.items()}
+        model = finish(variant, self.corpus, fitted, calibration, self._tilt)
+        return Trained(variant, model, calibration, validation_score, grid, fitted.costs)
+
+    def refit(self, trained: Trained) -> Model:
+        """On every training row, with the C and the calibration that validation gave."""
+        return trained.model if self._is_small else self.fit_whole(trained.variant, trained.calibration)
+
+    def fit_whole(self, variant: Variant, calibration: Calibration) -> Model:
+        fitted = self._fit(variant, np.arange(len(self.corpus)))
+        return finish(variant, self.corpus, fitted, calibration, self._tilt)
+
+    def out_of_fold(self, variant: Variant, rows: Rows, folds: int) -> NDArray[np.float32]:
+        """Each row's scores, from a fit that left it out. Every fold gets its share of each class."""
+        fold_of = np.empty(len(rows), np.int64)
+        fold_of[np.argsort(self.corpus.labels[rows], kind="stable")] = np.arange(len(rows)) % folds
+        scores = np.empty((len(rows), self.corpus.prior.values.shape[2]), np.float32)
+        for held_out in (fold_of == fold for fold in range(min(folds, len(rows)))):
+            predictor = self._fit(variant, rows[~held_out]).predictor
+            scores[held_out] = predictor.scores(self.corpus.tokens[rows[held_out]])
+        return scores
+
+    @property
+    def _is_small(self) -> bool:
+        return len(self.corpus) < SMALL_DATA
+
+    @property
+    def _tilt(self) -> NDArray[np.float64]:
+        return -_BALANCE[self.metric] * np.log(self.corpus.shares)
+
+    def _shuffled(self) -> Rows:
+        return np.random.default_rng(self.seed).permutation(len(self.corpus))
+
+    def _fit(self, variant: Variant, rows: Rows) -> Fit:
+        return fit(variant, self.corpus, np.sort(rows), _BALANCE[self.metric], self.seed)
+
+    def _search(
+        self, variant: Variant, grid: tuple[float, ...], rows: Rows, folds: int
+    ) -> dict[float, tuple[float, Calibration]]:
+        return {
+            c: self._validate(variant, self.out_of_fold(replace(variant, c=c), rows, folds), rows)
+            for c in grid
+        }
+
+    def _validate(self, variant: Variant, scores: NDArray, rows: Rows) -> tuple[float, Calibration]:
+        prior, labels = self.corpus.prior.sums(self.corpus.tokens[rows]), self.corpus.labels[rows]
+        calibration = Calibration(variant.learner.slope).fitted(scores, prior, labels)
+        predicted = (per_class(calibration(scores, prior)) + self._tilt).argmax(axis=1)
+        return score(self.metric, labels, predicted, len(self.corpus.classes)), calibration
