@@ -38,7 +38,7 @@ class Column:
     @cached_property
     def words(self) -> float:
         """The mean number of words in a cell. Dates, numbers, links and lists have none."""
-        prose = (value[:500] for value in self.values if not _NOT_PROSE.fullmatch(value))
+        prose = (value[:500] for value in self.values if not _NOT_PROSE.fullmatch(value[:500]))
         total = sum(len(value.split()) + len(_UNSPACED_SCRIPT.findall(value)) / 2 for value in prose)
         return total / max(len(self.sample), 1)
 

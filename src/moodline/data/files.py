@@ -17,7 +17,7 @@ from isal import igzip, isal_zlib
 from moodline.data.limits import max_unpacked_bytes
 from moodline.errors import MoodlineError
 
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = 1 << 20
 _UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": igzip.open,
     b"\xfd7zXZ\x00": lzma.open,

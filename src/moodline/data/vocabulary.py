@@ -44,7 +44,7 @@ def is_named(name: str, words: frozenset[str]) -> bool:
 
 
 def is_number(value: str) -> bool:
-    return re.fullmatch(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", value.strip()) is not None
+    return re.fullmatch(r"[+-]?([0-9]+([.,][0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?", value.strip()) is not None
 
 
 def is_sentiment(label: str) -> bool:

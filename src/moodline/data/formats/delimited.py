@@ -32,6 +32,7 @@ class DelimitedReader(GridReader):
         if not self._given and not is_table(records, layout, declared or dialect.separator == ord("\t")):
             dialect = Dialect(NO_SEPARATOR, ord(text.newline))
             records = cut_head(head, dialect)
+            _check_shape(records, text.file.name)
             layout = layout_of(records, options)
             if layout.header is None:
                 layout, self._is_plain = replace(layout, names=["text"]), not declared

@@ -52,9 +52,9 @@ def is_table(head: Records, layout: Layout, declared: bool) -> bool:
 
 
 def _fit(head: Records) -> tuple[float, bool]:
-    """How many records agree on a width above one, and whether the first is among them."""
+    """How many lines are in records of one width, above one, and whether the first is among them."""
     rows = np.flatnonzero(head.filled)
     widths = head.widths[rows]
-    weights = np.where(head.flags[rows] & STRAY, 0.9, 1) * (widths > 1)
+    weights = np.where(head.flags[rows] & STRAY, 0.9, 1) * (widths > 1) * np.diff(head.lines)[rows]
     votes = np.bincount(widths, weights, minlength=1)
     return votes.max(), bool(len(rows) and widths[0] == votes.argmax())

@@ -59,16 +59,20 @@ class GridReader(Reader):
         is_record = (records.filled > 0) | (len(self.names) == 1)
         rows = np.flatnonzero(is_record & (records.lines[:-1] > self._header_line))
         malformed = ~self._is_sound(records)[rows]
+        mask = malformed if malformed.any() else None
         first_cells = records.cells.offsets.to_numpy()[rows]
         columns = {
-            column: self._restore(records.cells.values.take(pa.array(first_cells + column, mask=malformed)))
+            column: self._restore(records.cells.values.take(pa.array(first_cells + column, mask=mask)))
             for column in (range(len(self.names)) if whole else picks)
         }
-        widths = pa.array(records.widths[rows], mask=~malformed).cast(pa.string())
+        faults = pa.nulls(len(rows), pa.string())
+        if malformed.any():
+            widths = pa.array(records.widths[rows], mask=~malformed).cast(pa.string())
+            faults = pc.binary_join_element_wise(f"expected {len(self.names)} fields, found", widths, " ")
         return Batch(
             picked=[columns[column] for column in picks],
             lines=records.lines[rows],
-            faults=pc.binary_join_element_wise(f"expected {len(self.names)} fields, found", widths, " "),
+            faults=faults,
             contents=lambda positions: pc.utf8_rtrim(records.raw.take(rows[positions]), "\r\n"),
             whole=pa.record_batch(list(columns.values()), names=self.names) if whole else None,
         )
@@ -83,4 +87,5 @@ class GridReader(Reader):
         return fits & (records.filled <= width)
 
     def _restore(self, cells: pa.Array) -> pa.Array:
-        return (spreadsheet.unescape(cells) if self._escaped else cells).fill_null("")
+        cells = spreadsheet.unescape(cells) if self._escaped else cells
+        return cells.fill_null("") if cells.null_count else cells
