@@ -18,7 +18,10 @@ def export(name: str | None, folder: str | Path) -> Version:
             _refuse_if_taken(folder, source)
             folder.parent.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
-                draft = shutil.copytree(source, Path(scratch, "new"))
+                draft = Path(scratch, "new")
+                draft.mkdir()
+                for file in source.iterdir():
+                    shutil.copyfile(file, draft / file.name)
                 Model.load(draft)
                 card = (draft / CARD).read_text(encoding="utf-8")
                 title = f"# {version.name}, version {version.number}"

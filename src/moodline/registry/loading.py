@@ -19,10 +19,6 @@ from moodline.settings import DEFAULT_NAME
 def load_champion(name: str | None = None) -> tuple[Model, str, int]:
     """The champion, with its name and version."""
     version = find_champion(name)
-    if database.in_use():
-        # Only for the sake of MLflow's own tools: we find the files without it, in a read-only home too.
-        with suppress(MoodlineError):
-            database.follow_move()
     return load_model(version), version.name, version.number
 
 
@@ -41,6 +37,10 @@ def model_name(name: str | None) -> str:
 
 
 def find_champion(name: str | None = None) -> Version:
+    if database.in_use():
+        # Only for the sake of MLflow's own tools: we find the files without it, in a read-only home too.
+        with suppress(MoodlineError):
+            database.follow_move()
     if version := _champion(model_name(name)):
         return version
     wanted = f"champion named {name!r}" if name else "champion"

@@ -162,7 +162,7 @@ def _liveness_lock(token: str) -> Iterator[None]:
 
 
 def _key(key: str) -> str:
-    return re.sub(r"[^\w -]", "_", key)[:_LONGEST_KEY]
+    return re.sub(r"^\.|[^\w. -]", "_", key)[:_LONGEST_KEY]
 
 
 def _value(value: object) -> str:

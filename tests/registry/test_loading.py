@@ -1,0 +1,196 @@
+import json
+import shutil
+import sys
+from urllib.request import ProxyHandler, Request, build_opener
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+from moodline.errors import MoodlineError
+from moodline.models import Model
+from moodline.registry import database
+from moodline.registry.export import export
+from moodline.registry.fresh import check_fresh_process
+from moodline.registry.layout import CARD, PREDICTOR, PYFUNC
+from moodline.registry.loading import champion_version, load_champion
+from moodline.registry.promotion import promote
+from moodline.registry.store import tracking_uri
+from tests.registry.training import TEXTS, answers_as, outcome, python, refuse, registered, train
+from tests.servers import free_port, serving
+
+WITHOUT_MOODLINE = """
+import json, sys
+import mlflow.pyfunc
+from importlib.util import find_spec
+
+# Hide the installed package, whether it is found on the path or by an editable install's hook.
+class Hiding:
+    def __init__(self, finder):
+        self.finder = finder
+    def __getattr__(self, name):
+        return getattr(self.finder, name)
+    def find_spec(self, name, *args):
+        spec = self.finder.find_spec(name, *args)
+        return None if name.startswith("moodline") and spec and "library" not in str(spec.origin) else spec
+
+sys.meta_path[:] = map(Hiding, sys.meta_path)
+assert find_spec("moodline") is None
+print(json.dumps(mlflow.pyfunc.load_model(sys.argv[1]).predict(sys.argv[2:])["confidence"].tolist()))
+"""
+LIGHT_LOAD = """
+import sys
+from moodline.registry.loading import load_champion
+load_champion()[0].predict(["what a day"])
+print(*{"mlflow", "pandas", "prefect", "sklearn", "sqlalchemy"} & set(sys.modules))
+"""
+
+
+def champion_pyfunc(name):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", tracking_uri())
+        return mlflow.pyfunc.load_model(f"models:/{name}@champion")
+
+
+def damage(version):
+    largest = max(
+        (database.run_artifacts(version.run_id) / PREDICTOR).iterdir(), key=lambda p: p.stat().st_size
+    )
+    largest.write_bytes(largest.read_bytes()[:-99])
+
+
+def test_an_empty_home_has_no_champion_and_stays_empty(home):
+    assert champion_version("any") is None
+    with pytest.raises(MoodlineError, match=r"no champion in .* run `moodline train`"):
+        load_champion()
+    assert list(home.iterdir()) == []
+
+
+def test_the_default_name_answers_else_the_one_promoted_last(either_store):
+    for name in ("b", "c", "a"):
+        train(name)
+    train("never promoted", refuse)
+    assert load_champion()[1:] == ("a", 1)
+    train("b", seed=1)
+    assert load_champion()[1:] == ("b", 2)
+    train("tweet-sentiment")
+    train("c")
+    assert load_champion()[1:] == ("tweet-sentiment", 1)
+    with pytest.raises(MoodlineError, match="no champion named 'never promoted'"):
+        load_champion("never promoted")
+
+
+def test_the_champion_of_a_home_loads_without_heavy_imports(name):
+    train(name)
+    with python(LIGHT_LOAD) as process:
+        assert (process.stdout.read(), process.wait()) == ("\n", 0)
+
+
+@pytest.mark.parametrize("relocate", [shutil.move, shutil.copytree])
+def test_a_moved_or_copied_home_never_uses_the_old_place(relocate, home, tmp_path, monkeypatch, name):
+    train(name, seed=1)
+    new = tmp_path / "new hôme #1 100%?"
+    relocate(home, new)
+    left_behind = sorted(home.rglob("*"))
+    monkeypatch.setenv("MOODLINE_HOME", str(new))
+    assert answers_as(load_champion(name)[0], 1)
+    assert train(name, refuse).number == 2
+    assert sorted(home.rglob("*")) == left_behind
+    shutil.rmtree(home, ignore_errors=True)
+    assert len(champion_pyfunc(name).predict(TEXTS)) == len(TEXTS)
+    assert promote(2, name).champion == 2
+
+
+def test_mlflows_own_loader_works_in_a_moved_home_after_one_prediction(home, tmp_path, monkeypatch, name):
+    train(name)
+    monkeypatch.setenv("MOODLINE_HOME", str(home.rename(tmp_path / "moved")))
+    load_champion()
+    assert len(champion_pyfunc(name).predict(TEXTS)) == len(TEXTS)
+
+
+def test_a_damaged_store_is_named(name):
+    train(name)
+    database.path().write_bytes(b"not a database" * 100)
+    with pytest.raises(MoodlineError, match=r"mlflow\.db cannot be used"):
+        load_champion()
+
+
+def test_a_damaged_model_is_never_loaded_promoted_or_exported(name, tmp_path):
+    champion, challenger = train(name), train(name, refuse)
+    damage(challenger)
+    assert check_fresh_process(challenger, outcome().model, TEXTS).passed is False
+    with pytest.raises(MoodlineError, match="damaged"):
+        promote(2, name)
+    assert champion_version(name) == 1
+    damage(champion)
+    for use in (load_champion, lambda: export(name, tmp_path / "out" / "model")):
+        with pytest.raises(MoodlineError, match="damaged"):
+            use()
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_the_fresh_process_must_answer_as_the_evaluated_model_did(either_store, name):
+    version = registered(name, seed=1)
+    assert check_fresh_process(version, outcome(1).model, TEXTS).passed is True
+    assert check_fresh_process(version, outcome(2).model, TEXTS).passed is False
+
+
+def test_the_pyfunc_answers_as_the_model_does_for_any_container(either_store, name):
+    train(name)
+    pyfunc, model, texts = champion_pyfunc(name), outcome().model, [*TEXTS, None]
+    labels, confidence = model.classify(texts)
+    for container in (list, pd.Series, lambda texts: pd.DataFrame({"tweet": texts}, index=range(5, 10))):
+        answers = pyfunc.predict(container(texts))
+        assert list(answers.columns) == pyfunc.metadata.get_output_schema().input_names()
+        assert list(answers["label"]) == list(labels)
+        assert np.array_equal(answers["confidence"], confidence)
+        assert np.array_equal(answers.iloc[:, 2:], model.predict_proba(texts))
+    assert len(pyfunc.predict("one text")) == 1
+
+
+def test_the_pyfunc_has_no_pickle_and_runs_where_moodline_is_not_installed(name):
+    folder = database.run_artifacts(train(name).run_id) / PYFUNC
+    assert not [path for path in folder.rglob("*") if path.suffix in (".pkl", ".pyc", ".nbc")]
+    assert "moodline" not in (folder / "requirements.txt").read_text()
+    with python(WITHOUT_MOODLINE, folder, *TEXTS) as process:
+        assert json.load(process.stdout) == pytest.approx(outcome().model.classify(TEXTS)[1])
+
+
+def test_mlflow_serves_the_champion(tmp_path):
+    train("served")
+    port = free_port()
+    url = f"http://127.0.0.1:{port}"
+    command = [sys.executable, "-m", "mlflow", "models", "serve", "-m", "models:/served@champion"]
+    command += ["--env-manager", "local", "--host", "127.0.0.1", "--port", str(port)]
+    bodies = [
+        ("application/json", json.dumps({"inputs": ["so good", "so bad"]})),
+        ("application/json", json.dumps({"dataframe_records": [{"text": "so good"}, {"text": "so bad"}]})),
+        ("text/csv", "text\nso good\nso bad\n"),
+        ("application/json", json.dumps({"dataframe_split": {"data": [["so good"], [None]]}})),
+    ]
+    with serving(command, f"{url}/ping", tmp_path, MLFLOW_TRACKING_URI=tracking_uri()):
+        for kind, body in bodies:
+            request = Request(f"{url}/invocations", body.encode(), {"Content-Type": kind})
+            with build_opener(ProxyHandler({})).open(request) as response:
+                confidence = [row["confidence"] for row in json.load(response)["predictions"]]
+            texts = ["so good", "" if "null" in body else "so bad"]
+            assert confidence == pytest.approx(outcome().model.classify(texts)[1])
+
+
+def test_an_export_loads_has_a_card_and_replaces_only_an_earlier_export(either_store, name, tmp_path):
+    folder = tmp_path / "exports" / "model"
+    for seed in (1, 2):
+        train(name, seed=seed)
+        export(name, folder)
+        assert answers_as(Model.load(folder), seed)
+    card = (folder / CARD).read_text(encoding="utf-8")
+    assert card.startswith(f"# {name}, version 2")
+    assert f"| accuracy | {outcome(2).final.accuracy.value:.3f}" in card
+    assert all(f"| {label} |" in card for label in outcome(2).model.classes)
+    assert list(folder.parent.iterdir()) == [folder]
+    (folder / "notes.txt").write_text("mine")
+    for taken in (folder, folder / "notes.txt"):
+        with pytest.raises(MoodlineError, match=r"name a new or empty folder|name another folder"):
+            export(name, taken)
+    assert (folder / "notes.txt").read_text() == "mine"
