@@ -8,6 +8,7 @@ from moodline.evaluation.polarity import polarity_of
 
 TEXTS = ["what a good day", "such a bad day"]
 PRAISE = {"good", "great", "nice", "amazing", "awesome", "excellent", ":)", ":-)", ":D", "😍", "😊"}
+NEGATORS = {"not", "never", "wasn't", "isn't", "aren't", "don't", "doesn't", "didn't"}
 
 
 @dataclass
@@ -23,7 +24,7 @@ class WordList:
 
     def _is_positive(self, text):
         words = set(text.split()) - self.blind_to
-        return bool(words & PRAISE) ^ bool(words & {"not", "wasn't"}) ^ (self.thrown_by in text)
+        return bool(words & PRAISE) ^ bool(words & NEGATORS) ^ (self.thrown_by in text)
 
 
 def verdicts(challenger, champion):
@@ -33,8 +34,8 @@ def verdicts(challenger, champion):
 @pytest.mark.parametrize(
     ("flaw", "caught_by"),
     [
-        ({"thrown_by": "today"}, "Plain praise and complaint"),
-        ({"blind_to": {"not", "wasn't"}}, "Negation"),
+        ({"blind_to": {"good", "great", "amazing", "awesome"}}, "Plain praise and complaint"),
+        ({"blind_to": NEGATORS}, "Negation"),
         ({"blind_to": {":)", ":-)", ":D", "😍"}}, "Emoticons and emoji"),
         ({"thrown_by": "worst"}, "Ignores a changed URL"),
         ({"thrown_by": "  "}, "Ignores spacing"),

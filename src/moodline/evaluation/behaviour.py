@@ -3,8 +3,8 @@
 The sentences are model-written and model-labelled. Only labels are compared, never probabilities.
 """
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterable, Sequence
+from itertools import product, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,34 +16,38 @@ from moodline.models import Model
 MARGIN = 0.15
 _SHOWN_CASES = 3
 
-_SUBJECTS = ("the service", "this update", "my trip", "the new menu")
-_PRAISE = (
-    "good",
-    "great",
-    "nice",
-    "amazing",
-    "awesome",
-    "excellent",
-    "perfect",
-    "fun",
-    "wonderful",
-    "helpful",
+# Frames share few words. Otherwise one word's weight, which is mostly chance in a small model,
+# moves a whole group at once and refuses a good challenger.
+_FRAMES = {
+    "my trip is {}": "my trip is not {}",
+    "the service was {} today": "the service wasn't {} today",
+    "this update looks {}": "this update doesn't look {}",
+    "{} food at that place": "not {} food at that place",
+    "honestly, it has been {} so far": "honestly, it has not been {} so far",
+    "@qzv_71k your staff are {}": "@qzv_71k your staff aren't {}",
+    "I think their new album sounds {}!": "I don't think their new album sounds {}!",
+    "we found the hotel {}.": "we didn't find the hotel {}.",
+    "Mondays are always {} here": "Mondays are never {} here",
+    "that game felt {} from start to end": "that game did not feel {} from start to end",
+    "such {} weather": "not such {} weather",
+    "@wxj_40p app is {} on my phone": "@wxj_40p app isn't {} on my phone",
+}
+_PRAISE = ("good", "great", "nice", "amazing", "awesome", "excellent", "perfect", "fantastic", "lovely")
+_COMPLAINT = ("bad", "awful", "terrible", "horrible", "sad", "boring", "annoying", "useless", "poor")
+_NEWS = (
+    "on the bus",
+    "it is tuesday",
+    "parcel came at noon",
+    "@qzv_71k just saw your message",
+    "results are in.",
+    "two hours until we land",
+    "my sister moves to another town next month",
+    "@wxj_40p they changed our seats",
+    "look what I got",
+    "Season three starts tonight!",
+    "that was the last one",
+    "so this happened",
 )
-_COMPLAINT = (
-    "bad",
-    "awful",
-    "terrible",
-    "horrible",
-    "sad",
-    "boring",
-    "annoying",
-    "useless",
-    "broken",
-    "poor",
-)
-_PLAIN_FRAMES = ("{subject} is {word}", "{subject} was really {word} today")
-_NEGATED_FRAMES = ("{subject} is not {word}", "{subject} wasn't really {word} today")
-_NEWS = ("on the bus", "it is tuesday", "the parcel came", "meeting at ten", "saw the results")
 _HAPPY = (":)", ":-)", ":D", ";)", "<3", "😍", "😊", "👍")
 _UNHAPPY = (":(", ":-(", ":'(", "):", ":((", "😡", "😞", "💔")
 
@@ -98,17 +102,14 @@ def _read_rightly(model: Model, positive: Sequence[str], negative: Sequence[str]
     return np.concatenate([_reads_as(model, positive, 1), _reads_as(model, negative, -1)])
 
 
-def _sentences(frames: Sequence[str], words: Sequence[str]) -> list[str]:
-    return [frame.format(subject=s, word=w) for frame, s, w in product(frames, _SUBJECTS, words)]
-
-
-def _plain(model: Model, frames: Sequence[str] = _PLAIN_FRAMES) -> NDArray[np.bool_]:
-    return _read_rightly(model, _sentences(frames, _PRAISE), _sentences(frames, _COMPLAINT))
+def _plain(model: Model, frames: Iterable[str] = _FRAMES) -> NDArray[np.bool_]:
+    praise, complaint = (list(starmap(str.format, product(frames, words))) for words in (_PRAISE, _COMPLAINT))
+    return _read_rightly(model, praise, complaint)
 
 
 def _negation(model: Model) -> NDArray[np.bool_]:
     # "Not bad" may be neutral or positive, so a negation need only undo the plain sentence's label.
-    return _plain(model) & ~_plain(model, _NEGATED_FRAMES)
+    return _plain(model) & ~_plain(model, _FRAMES.values())
 
 
 def _emoticons(model: Model) -> NDArray[np.bool_]:

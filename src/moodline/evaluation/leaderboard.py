@@ -1,0 +1,45 @@
+"""Measures trained variants on the test part, and ranks them by validation alone."""
+
+import time
+
+from moodline.data.parts import Part
+from moodline.evaluation.metrics import Evaluation, evaluate
+from moodline.evaluation.outcome import Entry
+from moodline.models import Model
+from moodline.models.training import Trained
+from moodline.parallel import BATCH_ROWS
+from moodline.text import Tokens
+
+
+def ranked(trained: list[Trained]) -> list[Trained]:
+    """Best first. Ties go by name, so that the order in which variants finish cannot matter."""
+    return sorted(trained, key=lambda each: (-each.validation_score, each.variant.name))
+
+
+def measure(model: Model, test: Part, tokens: Tokens) -> Evaluation:
+    return evaluate(test.labels, model.proba_of_tokens(tokens), model.classes)
+
+
+def entry_for(trained: Trained, test: Part, tokens: Tokens) -> Entry:
+    variant, model = trained.variant, trained.model
+    return Entry(
+        name=variant.name,
+        description=variant.description,
+        params=variant.params,
+        validation_score=trained.validation_score,
+        test=measure(model, test, tokens),
+        fit_seconds=trained.seconds,
+        texts_per_second=_speed_on_one_core(model, test),
+        model_bytes=model.stored_bytes,
+        grid=trained.grid,
+        costs=trained.costs if variant.lexicon == "class_frequencies" else (),
+    )
+
+
+def _speed_on_one_core(model: Model, test: Part) -> float:
+    """A single batch stays on this thread, whose own clock ignores whatever else is running."""
+    texts = test.texts[:BATCH_ROWS]
+    model.predict(texts[:1])
+    start = time.thread_time()
+    model.predict(texts)
+    return len(texts) / max(time.thread_time() - start, 1e-6)

@@ -1,0 +1,39 @@
+"""What a run found as plain values: what `--json` prints and `summary.json` holds."""
+
+from dataclasses import asdict
+from typing import Any
+
+from moodline.data.dataset import Dataset
+from moodline.evaluation.decision import Decision
+from moodline.evaluation.metrics import Evaluation
+from moodline.evaluation.outcome import Entry, Outcome
+
+Facts = dict[str, Any]
+
+
+def training_facts(outcome: Outcome, dataset: Dataset, decision: Decision, version: int) -> Facts:
+    split = outcome.split
+    variants = {entry.name: _entry(entry) for entry in outcome.leaderboard}
+    variants[outcome.winner.name] |= figures(outcome.final) | {"refitted": True}
+    return {
+        "source": dataset.source,
+        "rows": dataset.counts | {"train": len(split.train), "test": len(split.test)},
+        "merged": asdict(split.merged),
+        "labels": dataset.label_counts,
+        "metric": outcome.settings.metric,
+        "variants": variants,
+        "failures": outcome.failures,
+        "winner": outcome.winner.name,
+        "decision": asdict(decision) | {"version": version},
+    }
+
+
+def figures(evaluation: Evaluation) -> Facts:
+    estimates = {name: getattr(evaluation, name) for name in evaluation.headline}
+    intervals = {name: [estimate.low, estimate.high] for name, estimate in estimates.items()}
+    return evaluation.headline | {"intervals": intervals, "calibration_error": evaluation.calibration_error}
+
+
+def _entry(entry: Entry) -> Facts:
+    costs = ("validation_score", "fit_seconds", "texts_per_second", "model_bytes")
+    return figures(entry.test) | {name: getattr(entry, name) for name in costs} | {"refitted": False}
