@@ -166,3 +166,8 @@ def test_a_workbook_with_a_far_off_cell_is_refused_before_it_is_loaded(tmp_path)
         sheet.write("XFD1048576", "stray")
     with pytest.raises(MoodlineError, match="too large for a workbook"):
         read(tmp_path / "far.xlsx")
+
+
+def test_a_json_file_that_is_not_json_is_never_read_as_plain_text(tmp_path):
+    with pytest.raises(MoodlineError, match=r"not valid JSON.*line 1"):
+        read(save(tmp_path, "// exported\n" + FRAME.to_json(orient="records", indent=2), "t.json"))

@@ -88,6 +88,11 @@ def test_continuous_scores_are_refused(rows):
         with_labels([n / rows for n in range(rows)])
 
 
+def test_percentages_are_refused_as_scores():
+    with pytest.raises(MoodlineError, match="continuous scores"):
+        with_labels(list(range(100)) * 9)
+
+
 def test_half_stars_are_classes():
     assert len(with_labels([n / 2 for n in range(1, 11)] * 9).label_counts) == 10
 

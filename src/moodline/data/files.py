@@ -5,6 +5,7 @@ import io
 import lzma
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from moodline.data.limits import max_unpacked_bytes
 from moodline.errors import MoodlineError
 
 BLOCK_BYTES = 1 << 20
+_SMALL_BYTES = 10_000_000
 _UNPACKERS: dict[bytes | tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": igzip.open,
     b"\xfd7zXZ\x00": lzma.open,
@@ -79,6 +81,11 @@ class File:
                 size += len(block)
                 self.check_unpacked_size(size)
                 yield block
+
+    def refuse_if_bomb(self) -> None:
+        """Unpacking a small file once costs next to nothing, and spares parsing a bomb up to the limit."""
+        if self.path.stat().st_size < _SMALL_BYTES:
+            deque(self.blocks(), maxlen=0)
 
     def seekable(self) -> Path | io.BytesIO:
         """For the formats that are read from the end: the file itself, unless it has to be unpacked."""

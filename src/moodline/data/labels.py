@@ -10,6 +10,7 @@ from moodline.errors import MoodlineError
 from moodline.settings import ReadOptions
 
 _MOST_SPELLINGS = 100 * MAX_CLASSES
+_MOST_NUMBERED_CLASSES = 50
 _MOST_JUNK_ROWS = 1_000
 """A word or number on more rows than this is a class, however large the file."""
 
@@ -90,13 +91,15 @@ def _parse_renames(option: str | None) -> dict[str, str]:
 
 
 def _refuse_scores(counts: Counter[str], column: str) -> None:
-    """Half stars are classes; fractions that hardly repeat are measurements."""
-    fractions = [label for label in counts if is_number(label) and "." in label]
-    is_usual = 3 * sum(counts[label] for label in fractions) > counts.total()
-    if is_usual and len(fractions) > min(10, max(2, counts.total() / 3)):
+    """Half stars are classes; fractions that hardly repeat are measurements, and so are percentages."""
+    numbers = list(filter(is_number, counts))
+    fractions = [label for label in numbers if "." in label]
+    scores = numbers if len(numbers) > _MOST_NUMBERED_CLASSES else fractions
+    is_usual = 3 * sum(counts[label] for label in scores) > counts.total()
+    if is_usual and len(scores) > min(10, max(2, counts.total() / 3)):
         raise MoodlineError(
-            f"The label column ({column}) holds continuous scores, such as {fractions[0]} and "
-            f"{fractions[1]}, not classes; cut them into classes, or choose another with --label."
+            f"The label column ({column}) holds continuous scores, such as {scores[0]} and "
+            f"{scores[1]}, not classes; cut them into classes, or choose another with --label."
         )
 
 

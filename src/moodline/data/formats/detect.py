@@ -20,6 +20,7 @@ _WEB_PAGE = re.compile(rb"<(!doctype html|html|\?xml)", re.IGNORECASE)
 
 
 def open_reader(file: File, options: ReadOptions) -> Reader:
+    file.refuse_if_bomb()
     magic = file.head(4)
     if magic == b"PAR1":
         return ParquetReader(file)
@@ -32,7 +33,7 @@ def open_reader(file: File, options: ReadOptions) -> Reader:
     lines = [line.decode() for line in start.split(text.newline, 50)[:50] if line.strip()]
     if not start.startswith(b"[") and _are_json_lines(lines, file.extension):
         return JsonLinesReader(text)
-    if _JSON_START.match(start) or (file.extension in _JSON_ENDINGS and start.startswith((b"[", b"{"))):
+    if _JSON_START.match(start) or (start and file.extension in _JSON_ENDINGS):
         return JsonReader(text)
     if sum(bool(fasttext.LABEL.search(line[:10_000])) for line in lines) > len(lines) / 2:
         return fasttext.FastTextReader(text)
