@@ -2,10 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moodline.models import Model
 from moodline.models.storage import FACTS
+
+if TYPE_CHECKING:
+    from moodline.data.scoring import Classify
 
 
 class Found(NamedTuple):
@@ -17,6 +20,18 @@ class Found(NamedTuple):
     def __str__(self) -> str:
         where = self.name if self.version is None else f"{self.name} version {self.version}"
         return f"{where} ({self.model.variant})"
+
+    def classifier(self, min_confidence: float = 0.0) -> "Classify":
+        """The model as `score_file` calls it: Arrow in, Arrow out."""
+        import pyarrow as pa
+
+        answers = pa.array(self.model.answers)
+
+        def classify(texts: pa.Array) -> tuple[pa.Array, Any]:
+            choices, confidence = self.model.choose(texts, min_confidence=min_confidence)
+            return answers.take(choices), confidence
+
+        return classify
 
 
 def is_folder(name_or_folder: str | os.PathLike[str]) -> bool:

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from moodline.errors import MoodlineError
+
 Metric = Literal["accuracy", "macro_f1", "macro_recall"]
 DEFAULT_NAME = "tweet-sentiment"
+FILE_SETTINGS = ("source", "test", "corrections", "suite", "cases")
 
 
 def _option(default: Any, description: str) -> Any:
@@ -39,7 +42,22 @@ class Settings(ReadOptions):
     tune: bool | None = _option(None, "Search the grid over C. By default, only on small data.")
     steps_on: tuple[str, ...] = _option((), "Preprocessing steps to switch on, as in stem,negation.")
     steps_off: tuple[str, ...] = _option((), "Preprocessing steps to switch off, as in urls,hashtags.")
+    encoder: str | None = _option(None, "The Hugging Face encoder to fine-tune: a name or a folder.")
+    corrections: str | None = _option(
+        None, "A reviewed file of suspect rows, whose labels overrule the source's."
+    )
     suite: str | None = _option(None, "Your own Great Expectations suite, a JSON file.")
     cases: str | None = _option(None, "A file of texts and labels that a challenger must get right.")
     seed: int = _option(0, "Seeds the sample and the solvers. It never moves a text across the split.")
     force: bool = _option(False, "Train even though the data and settings have not changed.")
+    dask: str | None = _option(None, "The address of a Dask scheduler to spread the work over.")
+
+    def __post_init__(self) -> None:
+        if not 0 < self.test_share < 1:
+            raise MoodlineError(
+                f"The test share must lie between 0 and 1, as 0.2 does, not {self.test_share}."
+            )
+        if self.sample != "all" and self.sample < 1:
+            raise MoodlineError(f"The sample must be a positive number of rows, or all, not {self.sample}.")
+        if self.seed < 0:
+            raise MoodlineError(f"The seed must be 0 or more, not {self.seed}.")

@@ -1,0 +1,51 @@
+"""The `moodline` command. Heavy libraries are imported inside commands, so that `--help` is quick."""
+
+import errno
+import os
+from typing import Any
+
+import click
+
+from moodline.cli import check, registry, train, use
+from moodline.errors import MoodlineError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (MoodlineError, OSError, MemoryError) as error:
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                raise
+            from moodline.cli.terminal import printable
+
+            message = (
+                "The machine ran out of memory: try a smaller --sample."
+                if isinstance(error, MemoryError)
+                else str(error)
+            )
+            raise click.ClickException(printable(message)) from error
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="moodline")
+def main() -> None:
+    """From a file of labelled tweets to a promoted sentiment model.
+
+    Everything is kept in MOODLINE_HOME, by default the current folder.
+    """
+    # Our own threads fill the cores. A pool of BLAS threads beside them would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+main.add_command(train.train)
+main.add_command(check.check)
+for _command in (use.predict, use.score, use.evaluate):
+    main.add_command(_command)
+for _command in (registry.history, registry.rollback, registry.promote, registry.export, registry.prune):
+    main.add_command(_command)

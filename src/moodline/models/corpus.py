@@ -1,8 +1,8 @@
 """The training rows, tokenised once, and the feature matrices that variants share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,10 @@ class Corpus:
 
     def matrix(self, variant: Variant) -> Matrix:
         return self.matrices[variant.steps, variant.ngrams, variant.min_texts]
+
+    def only_for(self, variant: Variant) -> Self:
+        wanted = (variant.steps, variant.ngrams, variant.min_texts)
+        return replace(self, matrices={key: matrix for key, matrix in self.matrices.items() if key == wanted})
 
 
 def build_corpus(

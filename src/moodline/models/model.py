@@ -15,6 +15,7 @@ from moodline.text.inputs import as_texts
 from moodline.text.tokeniser import tokenise_batch
 
 Doubles = NDArray[np.float64]
+UNSURE = "unsure"
 
 
 class Predictions(NamedTuple):
@@ -39,11 +40,21 @@ class Model:
     def predict(self, texts: Any) -> NDArray[np.object_]:
         return np.array(self.classes, object)[self.predict_proba(texts).argmax(axis=1)]
 
-    def classify(self, texts: Any) -> Predictions:
-        """Each text's label, and the probability that it is right."""
+    def classify(self, texts: Any, *, min_confidence: float = 0.0) -> Predictions:
+        """Each text's label, or `unsure` below `min_confidence`, and the probability of the likeliest label."""
+        choices, confidence = self.choose(texts, min_confidence=min_confidence)
+        return Predictions(np.array(self.answers, object)[choices], confidence)
+
+    def choose(self, texts: Any, *, min_confidence: float = 0.0) -> tuple[NDArray[np.intp], Doubles]:
+        """As `classify`, with positions in `answers` for labels: no Python object is made for a text."""
         probabilities = self.predict_proba(texts)
         best = probabilities.argmax(axis=1)
-        return Predictions(np.array(self.classes, object)[best], probabilities[np.arange(len(best)), best])
+        confidence = probabilities[np.arange(len(best)), best]
+        return np.where(confidence < min_confidence, len(self.classes), best), confidence
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return (*self.classes, UNSURE)
 
     def predict_proba(self, texts: Any) -> Doubles:
         """A column for each of `classes`. The label is always the most probable one."""

@@ -1,6 +1,8 @@
 """Tunes, validates and calibrates one variant. It sees training rows only."""
 
+import time
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +33,7 @@ class Trained:
     validation_score: float
     grid: dict[float, float]
     costs: tuple[float, ...]
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Trainer:
 
     def train(self, variant: Variant) -> Trained:
         """On small data, cross-validate and fit on all rows. On large data, fit on all but a validation slice."""
-        rows, grid = self._shuffled(), {}
+        start, rows, grid = time.perf_counter(), self._shuffled(), {}
         tune = bool(variant.grid) and (len(rows) < CHEAP_TO_TUNE if self.tune is None else self.tune)
         if self._is_small:
             folds = 5 if len(rows) < CHEAP_TO_TUNE else 3
@@ -61,7 +64,13 @@ class Trainer:
         if tune:
             grid = {c: result[0] for c, result in tried.items()}
         model = finish(variant, self.corpus, fitted, calibration, self._tilt)
-        return Trained(variant, model, calibration, validation_score, grid, fitted.costs)
+        return Trained(
+            variant, model, calibration, validation_score, grid, fitted.costs, time.perf_counter() - start
+        )
+
+    def only_for(self, variant: Variant) -> Self:
+        """Without other variants' matrices, which a worker on another machine need not be sent."""
+        return replace(self, corpus=self.corpus.only_for(variant))
 
     def refit(self, trained: Trained) -> Model:
         """On every training row, with the C and the calibration that validation gave."""

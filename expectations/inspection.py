@@ -1,0 +1,42 @@
+"""The quick look before a run: what training would read, merge and object to."""
+
+from dataclasses import asdict
+from typing import Any
+
+from moodline.data import sources
+from moodline.data.labelled import read_labelled
+from moodline.data.split import split_by_key
+from moodline.data.writing import write_table
+from moodline.expectations import Verdict, validate_rows, validate_split
+from moodline.settings import Settings
+
+_LONGEST_CONTENT = 100
+
+
+def inspect_source(
+    settings: Settings, quarantine_file: str | None, lines: int
+) -> tuple[dict[str, Any], Verdict]:
+    """Plain facts, with the first few quarantined `lines`, whether or not the verdict is good."""
+    dataset = read_labelled(settings.source, settings)
+    quarantine = dataset.quarantine.drop_columns("bad")
+    if quarantine_file:
+        with sources.resolve(settings.source) as files:
+            write_table(quarantine, quarantine_file, inputs=[file.path for file in files])
+    split = split_by_key(dataset, settings.sample, settings.test_share, settings.seed)
+    verdict = validate_rows(dataset, settings.suite)
+    if verdict.passed and settings.test is None:
+        verdict += validate_split(split)
+    reasons = sorted(quarantine["reason"].value_counts().to_pylist(), key=lambda entry: -entry["counts"])
+    first = quarantine.slice(0, lines).to_pylist()
+    return {
+        "source": dataset.source,
+        "choices": dataset.choices,
+        "rows": dataset.counts,
+        "labels": dataset.label_counts,
+        "merged": asdict(split.merged),
+        "reasons": {entry["values"]: entry["counts"] for entry in reasons[:lines]},
+        "quarantine": [entry | {"content": entry["content"][:_LONGEST_CONTENT]} for entry in first],
+        "passed": verdict.passed,
+        "warnings": verdict.warnings,
+        "failures": [check.message for check in verdict.checks if check.critical and not check.passed],
+    }, verdict

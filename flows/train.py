@@ -1,0 +1,50 @@
+"""The main job: from labelled tweets to a promoted model."""
+
+from prefect import State, flow
+from prefect.states import Completed
+
+from moodline.job import Job
+from moodline.registry.runs import Run
+from moodline.report.facts import Facts
+from moodline.settings import Settings
+from moodline.tasks.evaluate import evaluate
+from moodline.tasks.features import build_features, preprocess
+from moodline.tasks.ingest import ingest
+from moodline.tasks.log import log_and_register, log_inputs, tracked_run
+from moodline.tasks.plan import plan, run_name, unchanged
+from moodline.tasks.promote import load_cases, promote
+from moodline.tasks.report import report
+from moodline.tasks.split import sample_and_split
+from moodline.tasks.train import train_variants
+from moodline.tasks.validate import validate_rows, validate_split
+
+
+@flow(name="train", flow_run_name=run_name, persist_result=False)
+def train(settings: Settings) -> State[Facts]:
+    """Train every variant on labelled tweets, and promote the winner if it passes the gate."""
+    job = plan(settings)
+    if earlier := unchanged(job):
+        return Completed(name="Skipped", message=earlier["decision"]["reason"], data=earlier)
+    with tracked_run(job.name) as run:
+        facts = _from_rows_to_decision(job, run)
+    return Completed(message=facts["decision"]["reason"], data=facts)
+
+
+def _from_rows_to_decision(job: Job, run: Run) -> Facts:
+    settings, folder = job.settings, run.folder
+    dataset = ingest(settings.source, settings, folder / "quarantine.csv")
+    test = ingest(settings.test, settings, folder / "quarantine-test.csv") if settings.test else None
+    log_inputs(run, job, dataset)
+    verdict = validate_rows(dataset, settings.suite, folder)
+    cases = load_cases(settings.cases, dataset, settings.labels)
+    split = sample_and_split(dataset, test, settings)
+    verdict = validate_split(split, verdict, folder)
+
+    tokens = preprocess(split, settings)
+    trainer, variants = build_features(split, tokens.train, settings)
+    field = train_variants(trainer, variants, settings.dask)
+    outcome = evaluate(field, trainer, split, tokens.test, settings)
+
+    version = log_and_register(run, outcome, dataset)
+    decision = promote(version, outcome, cases)
+    return report(run, version, outcome, dataset, decision, verdict.warnings)

@@ -1,0 +1,80 @@
+"""The commands that read and change the registry."""
+
+import click
+
+from moodline.cli.options import as_json, registered_name
+
+_MARKS = {True: "passed", False: "FAILED", None: "n/a"}
+
+
+@click.command()
+@registered_name
+@as_json
+def history(name: str | None, as_json: bool) -> None:
+    """List each decision about the champion, oldest first, with its evidence."""
+    from moodline.cli.terminal import line, note, print_json
+    from moodline.registry import promotion
+    from moodline.registry.loading import model_name
+
+    name = model_name(name)
+    events = promotion.history(name)
+    note(f"The history of {name}" if events else f"{name} has no history: run `moodline train`.")
+    if as_json:
+        return print_json(events)
+    for event in events:
+        champion = (
+            f"the champion is version {event['champion']}" if event["champion"] else "there is no champion"
+        )
+        when, action = event["time"][:19].replace("T", " "), event["action"].replace("_back", " back to")
+        line(f"{when} UTC  {action} version {event['version']}; {champion}", "bold")
+        line(f"  {event['reason']}")
+        for check in event["checks"]:
+            line(f"  {_MARKS[check['passed']]:>6}  {check['name']}: {check['detail']}", "dim")
+    return None
+
+
+@click.command()
+@registered_name
+def rollback(name: str | None) -> None:
+    """Restore the previous champion, and pin it until `promote`."""
+    from moodline.registry import promotion
+    from moodline.registry.loading import model_name
+
+    name = model_name(name)
+    event = promotion.rollback(name)
+    click.echo(f"{name} version {event.champion} is the champion. {event.reason}")
+
+
+@click.command()
+@click.argument("version", type=int)
+@registered_name
+def promote(version: int, name: str | None) -> None:
+    """Make VERSION the champion, whatever the gate said, and lift any pin."""
+    from moodline.registry import promotion
+    from moodline.registry.loading import model_name
+
+    name = model_name(name)
+    event = promotion.promote(version, name)
+    click.echo(f"{name} version {event.champion} is the champion. {event.reason}")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@registered_name
+def export(folder: str, name: str | None) -> None:
+    """Write the champion and its model card to a folder that loads without MLflow."""
+    from moodline.registry.export import export
+
+    click.echo(f"Exported {export(name, folder)} to {folder}.")
+
+
+@click.command()
+@click.option("--keep", default=10, show_default=True, help="How many of the newest runs keep their files.")
+@registered_name
+def prune(keep: int, name: str | None) -> None:
+    """Delete old runs' files. Those of past champions and the challenger stay."""
+    from moodline.registry import pruning
+    from moodline.registry.loading import model_name
+
+    name = model_name(name)
+    click.echo(f"Runs of {name} whose files were deleted: {len(pruning.prune(name, keep))}.")

@@ -1,0 +1,87 @@
+"""`moodline train`."""
+
+import os
+from dataclasses import fields, replace
+from typing import Any
+
+import click
+
+from moodline.cli.options import as_json, settings_options
+from moodline.settings import Settings
+
+_REAL_DATA = """\
+That was the bundled example. It is model-written and model-labelled, so its scores mean nothing.
+For real tweets, run one of:
+  moodline train sentiment140
+  moodline train YOUR_FILE.csv"""
+
+
+@click.command()
+@click.argument("source", required=False)
+@settings_options(*(field.name for field in fields(Settings) if field.name != "source"))
+@as_json
+def train(as_json: bool, **options: Any) -> None:
+    """Train every variant, and promote the winner if it passes the gate.
+
+    SOURCE is a file, a folder, a glob, a URL, sentiment140 or twitter-samples. With none, a bundled example.
+    """
+    from moodline.cli import terminal
+    from moodline.cli.running import run_flow
+    from moodline.configuration import load_settings
+
+    settings = load_settings(options)
+    facts = run_flow("train", "train", settings=_without_secrets(settings))
+    if as_json:
+        terminal.print_json(facts)
+    else:
+        _show(facts)
+    if settings.source is None:
+        click.echo(f"\n{_REAL_DATA}", err=as_json)
+
+
+def _without_secrets(settings: Settings) -> Settings:
+    """Prefect records a flow's parameters, so a URL that may hold a password travels in the environment."""
+    hidden: dict[str, Any] = {}
+    for key in ("source", "test"):
+        if "://" in (url := getattr(settings, key) or "") and ("@" in url or "?" in url):
+            os.environ[f"MOODLINE_{key.upper()}"] = url
+            hidden[key] = f"$MOODLINE_{key.upper()}"
+    return replace(settings, **hidden)
+
+
+def _show(facts: dict[str, Any]) -> None:
+    from moodline.cli.terminal import line, points, print_table, with_interval
+
+    decision = facts["decision"]
+    rows = [
+        [
+            name + (" *" if figures["refitted"] else ""),
+            points(figures["validation_score"]),
+            *(with_interval(figures, metric) for metric in ("accuracy", "macro_f1")),
+            points(figures["auc"]),
+            f"{figures['texts_per_second'] / 1000:,.0f}k",
+            f"{figures['model_bytes'] / 1e6:.1f}",
+        ]
+        for name, figures in facts["variants"].items()
+    ]
+    line()
+    print_table(
+        ["variant", "validation", "accuracy", "macro F1", "AUC", "tweets/s", "MB"], rows, mark_first=True
+    )
+    line("* The winner on validation rows, refitted on all training rows.", "dim")
+    line(
+        f"The other scores are on {facts['rows']['test']:,} test rows, with 95% intervals. Speed is for one core.",
+        "dim",
+    )
+    for name, error in facts["failures"].items():
+        line(f"{name} failed: {error}", "red")
+    line()
+    model = f"{facts['name']} version {decision['version']} ({facts['winner']})"
+    if facts["skipped"]:
+        line("Skipped.", "bold")
+    elif decision["promoted"]:
+        line(f"Promoted: {model} is the champion.", "bold green")
+    else:
+        line(f"Not promoted: {model} stays a challenger.", "bold yellow")
+    line(decision["reason"])
+    line(f"Report: {facts['report']}")

@@ -1,0 +1,68 @@
+"""Fills the settings from the home's `moodline.toml`, and from options that override it."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from moodline.environment import home
+from moodline.errors import MoodlineError
+from moodline.settings import FILE_SETTINGS, Settings
+
+
+def configured() -> dict[str, Any]:
+    """What `moodline.toml` says, if there is one. Paths in it are relative to the home."""
+    path = home() / "moodline.toml"
+    if not path.exists():
+        return {}
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise MoodlineError(f"{path} is not valid TOML in UTF-8: {error}.") from error
+    values = {key.replace("-", "_"): value for key, value in values.items()}
+    names = [field.name for field in fields(Settings)]
+    if unknown := sorted(values.keys() - names):
+        raise MoodlineError(
+            f"{path} sets {unknown[0]!r}, which is no setting: choose from {', '.join(names)}."
+        )
+    return values | {key: from_home(values[key]) for key in FILE_SETTINGS if isinstance(values.get(key), str)}
+
+
+def load_settings(options: Mapping[str, Any]) -> Settings:
+    """Options that are None were not given. Lists may be written with commas, as on the command line."""
+    from pydantic import TypeAdapter, ValidationError
+
+    values = configured() | {name: value for name, value in options.items() if value is not None}
+    for field in fields(Settings):
+        value = values.get(field.name)
+        if field.default == () and isinstance(value, str):
+            values[field.name] = [item.strip() for item in value.split(",") if item.strip()]
+        elif field.type == str | None and type(value) is int:
+            values[field.name] = str(value)
+    try:
+        return TypeAdapter(Settings).validate_python(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        if isinstance(cause := problem.get("ctx", {}).get("error"), MoodlineError):
+            raise cause from None
+        raise MoodlineError(
+            f"{problem['loc'][0]} cannot be {problem['input']!r}. {problem['msg']}."
+        ) from None
+
+
+def anchored(settings: Settings) -> Settings:
+    """The same settings, with relative paths taken from the home."""
+    paths: dict[str, Any] = {
+        key: from_home(path) for key in FILE_SETTINGS if (path := getattr(settings, key))
+    }
+    return replace(settings, **paths)
+
+
+def from_home(location: str) -> str:
+    """A relative path as seen from the home. URLs, corpora and variables stay as they are."""
+    from moodline.data.corpora import CORPORA
+
+    if "://" in location or location in CORPORA or location.startswith("$"):
+        return location
+    return str(home() / Path(location).expanduser())

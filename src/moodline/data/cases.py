@@ -1,0 +1,24 @@
+"""The user's own cases: texts that a challenger must label as the file does."""
+
+from collections.abc import Collection
+
+from moodline.data.labelled import read_labelled
+from moodline.errors import MoodlineError
+from moodline.settings import ReadOptions
+
+Cases = list[tuple[str, str]]
+
+
+def read_cases(path: str, classes: Collection[str], labels: str | None) -> Cases:
+    """Cases are strict, so none may be set aside."""
+    dataset = read_labelled(path, ReadOptions(labels=labels))
+    if dataset.quarantine.num_rows:
+        first = dataset.quarantine.slice(0, 1).to_pylist()[0]
+        raise MoodlineError(
+            f"Line {first['line']} of {path} is not a case ({first['reason']}): mend or remove it."
+        )
+    if strangers := sorted(dataset.label_counts.keys() - set(classes)):
+        raise MoodlineError(
+            f"{path} expects the label {strangers[0]!r}, but the classes are {', '.join(classes)}: correct it."
+        )
+    return list(zip(dataset.rows["text"].to_pylist(), dataset.rows["label"].to_pylist(), strict=True))

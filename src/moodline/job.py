@@ -1,0 +1,48 @@
+"""A run's settings made ready for use, and the fingerprint that tells whether it has been done before."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+
+from moodline.data import sources
+from moodline.errors import MoodlineError
+from moodline.models.variants import variants_named
+from moodline.registry.layout import checked_name
+from moodline.settings import FILE_SETTINGS, Settings
+from moodline.text.steps import DEFAULT_STEPS
+
+_NO_EFFECT_ON_THE_MODEL = ("force", "dask")
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    name: str
+    digest: str
+    fingerprint: str
+
+
+def plan_job(settings: Settings) -> Job:
+    """Finds every mistake that can be found without reading a row."""
+    variants_named(settings.variants)
+    DEFAULT_STEPS.switched(settings.steps_on, settings.steps_off)
+    settings = replace(settings, source=revealed(settings.source), test=revealed(settings.test))
+    name = checked_name(settings.name or sources.default_name(settings.source))
+    digests = {key: sources.digest(location) for key in FILE_SETTINGS if (location := getattr(settings, key))}
+    if settings.source is None:
+        digests["source"] = sources.digest(None)
+    facts = asdict(settings) | dict.fromkeys(_NO_EFFECT_ON_THE_MODEL) | digests
+    facts |= {"name": name, "moodline": version("moodline")}
+    fingerprint = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+    return Job(settings, name, digests["source"], fingerprint)
+
+
+def revealed(location: str | None) -> str | None:
+    """`$MOODLINE_...` stands for that variable's value, which keeps a URL's password out of Prefect's records."""
+    if location is None or not location.startswith("$MOODLINE_"):
+        return location
+    if not (value := os.environ.get(location[1:])):
+        raise MoodlineError(f"The environment variable {location[1:]} is not set where this run takes place.")
+    return value

@@ -1,0 +1,61 @@
+"""A finished model, measured on labelled tweets that it has not seen."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+
+from moodline.data.labelled import read_labelled
+from moodline.data.split import as_part, merge_repeats
+from moodline.data.writing import write_table
+from moodline.environment import home
+from moodline.errors import MoodlineError
+from moodline.evaluation.metrics import evaluate
+from moodline.loading import Found, is_folder
+from moodline.registry.loading import find_champion, load_model, load_training_keys
+from moodline.report.facts import Facts, figures
+from moodline.report.pages import write_evaluation_report
+from moodline.settings import ReadOptions
+
+
+def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
+    """Writes a report under the home's `runs/`, and returns its figures."""
+    if name is not None and is_folder(name):
+        raise MoodlineError("An exported folder does not record its training rows: name a registered model.")
+    version = find_champion(name)
+    model, dataset = load_model(version), read_labelled(source, options)
+    whole = as_part(dataset, model.classes)
+    distinct, merged = merge_repeats(whole)
+    seen = np.isin(whole.keys[distinct], load_training_keys(version))
+    if seen.all():
+        raise MoodlineError(
+            f"{dataset.source} has no labelled row that {version} did not train on: give newer ones."
+        )
+    part = whole.take(np.sort(distinct[~seen]))
+    evaluation = evaluate(part.labels, model.predict_proba(part.texts), model.classes)
+
+    folder = home() / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-evaluation"
+    left_out = {
+        "the model trained on": int(seen.sum()),
+        "repeat another row": merged.repeats + merged.tied_rows,
+        f"were set aside, in {folder / 'quarantine.csv'}": dataset.quarantine.num_rows,
+    }
+    notes = [f"Left out {count:,} rows that {why}." for why, count in left_out.items() if count]
+    if dataset.quarantine.num_rows:
+        write_table(dataset.quarantine.drop_columns("bad"), folder / "quarantine.csv")
+    write_evaluation_report(
+        folder / "report.html", model, part, evaluation, dataset.source, notes, str(version)
+    )
+    return figures(evaluation) | {
+        "answered_by": str(Found(model, version.name, version.number)),
+        "model": version.name,
+        "version": version.number,
+        "choices": dataset.choices,
+        "rows": dataset.counts | {"seen_in_training": int(seen.sum()), "test": len(part)},
+        "classes": {
+            label: {"support": own.support}
+            | {n: getattr(own, n).value for n in ("precision", "recall", "f1")}
+            for label, own in evaluation.per_class.items()
+        },
+        "notes": notes,
+        "report": str(folder / "report.html"),
+    }

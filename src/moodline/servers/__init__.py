@@ -1,0 +1,1 @@
+"""The processes that moodline starts beside itself, and how to find them."""

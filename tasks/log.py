@@ -1,0 +1,47 @@
+"""Records the run in MLflow."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from prefect.runtime import flow_run
+
+from moodline.data.dataset import Dataset
+from moodline.evaluation.outcome import Outcome
+from moodline.job import Job
+from moodline.registry import promotion, results
+from moodline.registry.layout import Version
+from moodline.registry.runs import Run, start_run
+from moodline.tasks.stage import stage, timings
+
+
+@contextmanager
+def tracked_run(name: str) -> Iterator[Run]:
+    """An MLflow run that lasts as long as the block, and gets the seconds of each stage in it."""
+    seconds: dict[str, float] = {}
+    with ExitStack() as stack:
+        run = open_run(name, stack)
+        stack.callback(timings.reset, timings.set(seconds))
+        yield run
+        log_timings(run, seconds)
+
+
+@stage("open MLflow run")
+def open_run(name: str, stack: ExitStack) -> Run:
+    return stack.enter_context(start_run(name, flow_run.ui_url))
+
+
+@stage("log inputs")
+def log_inputs(run: Run, job: Job, dataset: Dataset) -> None:
+    results.log_settings(run, job.settings, job.fingerprint)
+    results.log_dataset(run, dataset, job.digest)
+
+
+@stage("log")
+def log_and_register(run: Run, outcome: Outcome, dataset: Dataset) -> Version:
+    results.log_outcome(run, outcome)
+    return promotion.register(run, outcome, dataset)
+
+
+@stage("log timings")
+def log_timings(run: Run, seconds: dict[str, float]) -> None:
+    results.log_timings(run, seconds)

@@ -1,0 +1,43 @@
+"""Puts the challenger to the gate."""
+
+from prefect.events import emit_event
+
+from moodline.data.cases import Cases, read_cases
+from moodline.data.dataset import Dataset
+from moodline.evaluation.decision import Decision
+from moodline.evaluation.gate import Contender, decide
+from moodline.evaluation.outcome import Outcome
+from moodline.registry.fresh import check_fresh_process
+from moodline.registry.layout import Version
+from moodline.registry.promotion import challenge
+from moodline.tasks.stage import stage
+
+_TEXTS_IN_A_FRESH_PROCESS = 500
+
+
+@stage("read cases")
+def load_cases(path: str | None, dataset: Dataset, labels: str | None) -> Cases:
+    """Early, so that a mistake in the file costs no training."""
+    return read_cases(path, dataset.label_counts, labels) if path else []
+
+
+@stage("promote")
+def promote(version: Version, outcome: Outcome, cases: Cases) -> Decision:
+    split, settings = outcome.split, outcome.settings
+    challenger = Contender(outcome.model, split.train.keys, version.number)
+    fresh = check_fresh_process(
+        version, outcome.model, split.test.texts[:_TEXTS_IN_A_FRESH_PROCESS].to_pylist()
+    )
+
+    def judge(champion: Contender | None) -> Decision:
+        return decide(
+            challenger, champion, split.test, split.classes, settings.metric, cases, settings.seed, [fresh]
+        )
+
+    decision = challenge(version, judge)
+    emit_event(
+        f"moodline.model.{'promoted' if decision.promoted else 'refused'}",
+        {"prefect.resource.id": f"moodline.model.{version.name}", "prefect.resource.name": version.name},
+        payload={"version": version.number, "reason": decision.reason, **outcome.final.headline},
+    )
+    return decision

@@ -1,0 +1,67 @@
+"""What all our tasks share: no caching, retries for passing faults only, timing, and a voice."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from prefect import State, Task, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import MissingContextError
+
+from moodline.errors import PassingFault
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+RETRY_DELAYS = [1.0, 4.0, 15.0]
+timings: ContextVar[dict[str, float] | None] = ContextVar("timings", default=None)
+"""Where stages add their seconds, while a run is keeping count."""
+
+
+def stage(
+    name: str, run_name: str | None = None
+) -> Callable[[Callable[Arguments, Result]], Task[Arguments, Result]]:
+    """Makes a function a task. Prefect's default cache would hash every argument, which takes seconds."""
+
+    def decorate(work: Callable[Arguments, Result]) -> Task[Arguments, Result]:
+        @wraps(work)
+        def timed(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            start = time.perf_counter()
+            logging.getLogger("moodline.stage").info(name)
+            result = work(*args, **kwargs)
+            if (seconds := timings.get()) is not None:
+                seconds[name] = seconds.get(name, 0) + time.perf_counter() - start
+            return result
+
+        return task(
+            name=name,
+            task_run_name=run_name or name,
+            cache_policy=NO_CACHE,
+            persist_result=False,
+            retries=len(RETRY_DELAYS),
+            retry_delay_seconds=RETRY_DELAYS,
+            retry_condition_fn=_may_pass,
+        )(timed)
+
+    return decorate
+
+
+def say(message: str, level: int = logging.INFO) -> None:
+    """To whoever is watching: the terminal, and the run's log in Prefect."""
+    logging.getLogger("moodline.progress").log(level, message)
+    with suppress(MissingContextError):
+        get_run_logger().log(level, message)
+
+
+def warn(message: str) -> None:
+    say(message, logging.WARNING)
+
+
+def _may_pass(_task: Any, _run: Any, state: State) -> bool:
+    if passing := isinstance(state.data, PassingFault):
+        warn(f"{state.data} Trying again.")
+    return passing
