@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from moodline.environment import switch_off_telemetry
 
+pytest_plugins = ["tests.running"]
+
 switch_off_telemetry()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,0 +1,71 @@
+"""Runs the real command line and real flows, against one Prefect server for the whole session.
+
+`conftest.py` offers the fixtures. Ask for `prefect`, then call `moodline(...)` or a flow.
+"""
+
+import json
+import os
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from moodline.servers.addresses import free_port
+from moodline.servers.orchestration import wait_until_listening
+
+COMMAND = [sys.executable, "-m", "moodline"]
+_LONGEST_COMMAND = 600
+
+
+@pytest.fixture(scope="session")
+def prefect_api(tmp_path_factory):
+    """The address of a running Prefect server's API, with a database of its own."""
+    folder, port = tmp_path_factory.mktemp("prefect"), free_port()
+    log = folder / "server.log"
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(
+            [sys.executable, "-m", "moodline.servers.prefect_api", str(port)],
+            env=os.environ | {"MOODLINE_HOME": str(folder), "PREFECT_HOME": str(folder)},
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+        ) as server,
+    ):
+        wait_until_listening(server, port, log)
+        yield f"http://127.0.0.1:{port}/api"
+
+
+@pytest.fixture
+def prefect(prefect_api, monkeypatch):
+    """Points this test's commands and flows at that server. Yields an HTTP client for its API."""
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    monkeypatch.setenv("PREFECT_API_URL", prefect_api)
+    with (
+        temporary_settings({PREFECT_API_URL: prefect_api}),
+        httpx.Client(base_url=prefect_api, trust_env=False, timeout=60) as client,
+    ):
+        yield client
+
+
+def moodline(*arguments, status=0, stdin="", **environment):
+    """The finished process, with `stdout` and `stderr` as text. A `status` of None accepts any."""
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        cwd=os.environ["MOODLINE_HOME"],
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=_LONGEST_COMMAND,
+    )
+    assert status in (None, done.returncode), f"exit status {done.returncode}\n{done.stdout}\n{done.stderr}"
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def moodline_json(*arguments, **environment):
+    """What the command prints with `--json`."""
+    return json.loads(moodline(*arguments, "--json", **environment).stdout)
