@@ -29,11 +29,12 @@ def configured() -> dict[str, Any]:
     return values | {key: from_home(values[key]) for key in FILE_SETTINGS if isinstance(values.get(key), str)}
 
 
-def load_settings(options: Mapping[str, Any]) -> Settings:
+def load_settings(options: Mapping[str, Any], use_file: bool = True) -> Settings:
     """Options that are None were not given. Lists may be written with commas, as on the command line."""
     from pydantic import TypeAdapter, ValidationError
 
-    values = configured() | {name: value for name, value in options.items() if value is not None}
+    values = configured() if use_file else {}
+    values |= {name: value for name, value in options.items() if value is not None}
     for field in fields(Settings):
         value = values.get(field.name)
         if field.default == () and isinstance(value, str):

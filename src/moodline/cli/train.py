@@ -30,7 +30,7 @@ def train(as_json: bool, **options: Any) -> None:
     from moodline.configuration import load_settings
 
     settings = load_settings(options)
-    facts = run_flow("train", "train", settings=_without_secrets(settings))
+    facts = run_flow("train", "train", settings=without_secrets(settings))
     if as_json:
         terminal.print_json(facts)
     else:
@@ -39,7 +39,7 @@ def train(as_json: bool, **options: Any) -> None:
         click.echo(f"\n{_REAL_DATA}", err=as_json)
 
 
-def _without_secrets(settings: Settings) -> Settings:
+def without_secrets(settings: Settings) -> Settings:
     """Prefect records a flow's parameters, so a URL that may hold a password travels in the environment."""
     hidden: dict[str, Any] = {}
     for key in ("source", "test"):

@@ -1,0 +1,138 @@
+"""Reruns the studies, and records what came of it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+
+from prefect.artifacts import create_table_artifact
+
+from moodline.data.dataset import Dataset
+from moodline.data.parts import Split
+from moodline.job import Job
+from moodline.models.variants import STUDY_GRID
+from moodline.registry import results, runs
+from moodline.registry.runs import Run
+from moodline.report.plots import cost_plot, roc_plot
+from moodline.settings import ReadOptions, Settings
+from moodline.studies import ngram, tutorial
+from moodline.studies.trials import Findings, Protocol, Trial
+from moodline.tasks.pool import spread
+from moodline.tasks.stage import say, stage
+
+Grid = dict[str, float]
+"""Accuracy by C."""
+
+
+@stage("draw samples")
+def draw_samples(dataset: Dataset, settings: Settings) -> dict[Protocol, Split]:
+    return ngram.draw(dataset, settings.sample, settings.seed)
+
+
+@stage("build features", run_name="build features, {protocol}")
+def build_bench(protocol: Protocol, split: Split, seed: int) -> ngram.Bench:
+    say(f"{_in_words(protocol)}: training on {len(split.train):,} rows and testing on {len(split.test):,}.")
+    return ngram.Bench.build(protocol, split, seed)
+
+
+@stage("train", run_name="train {name}, {bench.protocol}")
+def ngram_trial(bench: ngram.Bench, name: str) -> Trial:
+    return _announced(bench.trial(name))
+
+
+@stage("tune", run_name="try C = {c}, {bench.protocol}")
+def try_c(bench: ngram.Bench, c: float) -> float:
+    return bench.cross_validated(c)
+
+
+def rerun_ngram_study(protocol: Protocol, split: Split, seed: int) -> tuple[list[Trial], Grid]:
+    bench = build_bench(protocol, split, seed)
+    trials = spread(ngram_trial, [{"bench": bench, "name": name} for name in ngram.PUBLISHED], None)
+    tried = spread(try_c, [{"bench": bench, "c": c} for c in STUDY_GRID], None)
+    grid = {f"{c:g}": state.result() for c, state in zip(STUDY_GRID, tried, strict=True)}
+    return [state.result() for state in trials], grid
+
+
+@stage("find stop words")
+def find_stop_words() -> frozenset[str]:
+    return tutorial.stop_words()
+
+
+@stage("split in order")
+def split_in_order(dataset: Dataset) -> Split:
+    return tutorial.split_in_order(dataset)
+
+
+@stage("preprocess")
+def clean_and_stem(split: Split, stop_words: frozenset[str]) -> tutorial.Stems:
+    return tutorial.Stems.of(split.train.texts.to_pylist() + split.test.texts.to_pylist(), stop_words)
+
+
+@stage("train", run_name="train frequency, {protocol}")
+def tutorial_trial(protocol: Protocol, split: Split, stems: tutorial.Stems) -> Trial:
+    return _announced(tutorial.trial(protocol, split, stems))
+
+
+@stage("log inputs")
+def log_source(run: Run, job: Job, dataset: Dataset, *also: str) -> None:
+    """Of the settings, only those that a study heeds: how to read, and those named."""
+    names = ["source", *(field.name for field in fields(ReadOptions)), *also]
+    runs.log(run.id, params={name: getattr(job.settings, name) for name in names})
+    results.log_dataset(run, dataset, job.digest)
+
+
+@stage("log")
+def log_trials(run: Run, trials: list[Trial], published: Mapping[str, float]) -> None:
+    children = [
+        results.Child(
+            f"{trial.variant}, {trial.protocol}",
+            {"variant": trial.variant, "protocol": trial.protocol, **trial.params},
+            trial.test.flat() | {"published_accuracy": published[trial.variant]},
+        )
+        for trial in trials
+    ]
+    results.log_children(run, children)
+
+
+@stage("report")
+def report_findings(run: Run, trials: list[Trial], findings: Findings) -> Findings:
+    """The plots and the findings go to the run's folder, and so to MLflow; the table goes to Prefect."""
+    plots = {
+        f"roc-{protocol}.svg": roc_plot(
+            {each.variant: each.test for each in trials if each.protocol == protocol}
+        )
+        for protocol in dict.fromkeys(trial.protocol for trial in trials)
+    }
+    plots |= {f"cost-{trial.protocol}.svg": cost_plot(trial.costs) for trial in trials if trial.costs}
+    findings = {"study": run.name, **findings, "mlflow_run": run.id}
+    for name, content in {**plots, "findings.json": json.dumps(findings, indent=2)}.items():
+        (run.folder / name).write_text(content, encoding="utf-8")
+
+    table = [
+        {"variant": name} | {column: round(100 * accuracy, 2) for column, accuracy in row.items()}
+        for name, row in findings["results"].items()
+    ]
+    create_table_artifact(table, run.name, "Accuracy, in percent")
+    runs.log(run.id, metrics=_figures(findings))
+    return findings | {"plots": [str(run.folder / name) for name in plots]}
+
+
+def _figures(findings: Findings) -> dict[str, float]:
+    figures = {
+        f"{name}_{column}": value
+        for name, row in findings["results"].items()
+        for column, value in row.items()
+    }
+    for protocol, rows in findings["rows"].items():
+        figures |= {f"rows_{name}_{protocol}": value for name, value in rows.items()}
+    for protocol, grid in findings.get("grid", {}).items():
+        figures |= {f"grid_c_{c}_{protocol}": accuracy for c, accuracy in grid.items()}
+    return figures
+
+
+def _announced(trial: Trial) -> Trial:
+    say(f"{_in_words(trial.protocol)}, {trial.variant}: accuracy {100 * trial.test.accuracy.value:.2f}.")
+    return trial
+
+
+def _in_words(protocol: Protocol) -> str:
+    return protocol.replace("_", " ").capitalize()
