@@ -7,6 +7,7 @@ from moodline.job import Job
 from moodline.registry.runs import Run
 from moodline.report.facts import Facts
 from moodline.settings import Settings
+from moodline.tasks.encoder import discard_checkpoint
 from moodline.tasks.evaluate import evaluate
 from moodline.tasks.features import build_features, preprocess
 from moodline.tasks.ingest import ingest
@@ -47,4 +48,5 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
 
     version = log_and_register(run, outcome, dataset)
     decision = promote(version, outcome, cases)
+    discard_checkpoint(field.trained)
     return report(run, version, outcome, dataset, decision, verdict.warnings)

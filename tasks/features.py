@@ -26,8 +26,8 @@ def preprocess(split: Split, settings: Settings) -> Tokenised:
 def build_features(split: Split, tokens: Tokens, settings: Settings) -> tuple[Trainer, list[Variant]]:
     """A trainer that holds the training part alone, and the variants as they suit its size."""
     variants = [
-        variant.suited_to(len(tokens), settings.steps_on, settings.steps_off)
+        variant.suited_to(len(tokens), settings.steps_on, settings.steps_off, settings.encoder)
         for variant in variants_named(settings.variants)
     ]
-    corpus = build_corpus(tokens, split.train.labels, split.classes, variants)
+    corpus = build_corpus(tokens, split.train.labels, split.classes, variants, split.train.texts)
     return Trainer(corpus, settings.metric, settings.tune, settings.seed), variants

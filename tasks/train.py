@@ -2,10 +2,14 @@
 
 from typing import NamedTuple
 
+from prefect import State
+
+from moodline.encoder.training import Tuned, train_with
 from moodline.errors import MoodlineError
 from moodline.evaluation.metrics import METRIC_NAMES
 from moodline.models.training import Trained, Trainer
 from moodline.models.variants import Variant
+from moodline.tasks.encoder import fine_tune
 from moodline.tasks.pool import spread
 from moodline.tasks.stage import say, stage, warn
 
@@ -16,8 +20,8 @@ class Field(NamedTuple):
 
 
 @stage("train", run_name="train {variant.name}")
-def train_variant(trainer: Trainer, variant: Variant) -> Trained:
-    trained = trainer.train(variant)
+def train_variant(trainer: Trainer, variant: Variant, tuned: Tuned | None = None) -> Trained:
+    trained = train_with(tuned, trainer, variant) if tuned else trainer.train(variant)
     score = f"{METRIC_NAMES[trainer.metric]} {100 * trained.validation_score:.1f}"
     say(f"Trained {variant.name} in {trained.seconds:.1f} s: {score} on validation rows.")
     return trained
@@ -25,11 +29,12 @@ def train_variant(trainer: Trainer, variant: Variant) -> Trained:
 
 def train_variants(trainer: Trainer, variants: list[Variant], dask: str | None) -> Field:
     # The table lists the slowest last. Starting with those keeps every core busy to the end.
-    variants = variants[::-1]
-    calls = [{"trainer": trainer.only_for(variant), "variant": variant} for variant in variants]
-    states = spread(train_variant, calls, dask)
+    linear = [variant for variant in variants[::-1] if not variant.encoder]
+    with_encoder = [variant for variant in variants if variant.encoder]
+    calls = [{"trainer": trainer.only_for(variant), "variant": variant} for variant in linear]
+    states = spread(train_variant, calls, dask) + _train_with_encoder(trainer, with_encoder)
     field = Field([], {})
-    for variant, state in zip(variants, states, strict=True):
+    for variant, state in zip(linear + with_encoder, states, strict=True):
         result = state.result(raise_on_failure=False)
         if isinstance(result, Trained):
             field.trained.append(result)
@@ -39,3 +44,13 @@ def train_variants(trainer: Trainer, variants: list[Variant], dask: str | None) 
     if not field.trained:
         raise MoodlineError(f"No variant could be trained. {next(iter(field.failures.values()))}")
     return field
+
+
+def _train_with_encoder(trainer: Trainer, variants: list[Variant]) -> list[State]:
+    """They share one fine-tuning, which has this machine's cores or GPU to itself."""
+    if not variants:
+        return []
+    tuning = fine_tune(trainer, str(variants[0].encoder), return_state=True)
+    if not tuning.is_completed():
+        return [tuning] * len(variants)
+    return [train_variant(trainer, variant, tuning.result(), return_state=True) for variant in variants]

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 
 from moodline.data import sources
+from moodline.encoder.pretrained import identify
 from moodline.errors import MoodlineError
 from moodline.models.variants import variants_named
 from moodline.registry.layout import checked_name
@@ -26,7 +27,7 @@ class Job:
 
 def plan_job(settings: Settings) -> Job:
     """Finds every mistake that can be found without reading a row."""
-    variants_named(settings.variants)
+    encoder = _encoder_identity(settings)
     DEFAULT_STEPS.switched(settings.steps_on, settings.steps_off)
     settings = replace(settings, source=revealed(settings.source), test=revealed(settings.test))
     name = checked_name(settings.name or sources.default_name(settings.source))
@@ -34,9 +35,18 @@ def plan_job(settings: Settings) -> Job:
     if settings.source is None:
         digests["source"] = sources.digest(None)
     facts = asdict(settings) | dict.fromkeys(_NO_EFFECT_ON_THE_MODEL) | digests
-    facts |= {"name": name, "moodline": version("moodline")}
+    facts |= {"name": name, "encoder": encoder, "moodline": version("moodline")}
     fingerprint = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
     return Job(settings, name, digests["source"], fingerprint)
+
+
+def _encoder_identity(settings: Settings) -> str | None:
+    for variant in variants_named(settings.variants):
+        if variant.encoder:
+            return identify(settings.encoder or variant.encoder)
+    if settings.encoder and not settings.variants:
+        raise MoodlineError("None of the default variants uses --encoder: add --variants encoder,blend.")
+    return None
 
 
 def revealed(location: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """Measures trained variants on the test part, and ranks them by validation alone."""
 
 import time
+from dataclasses import replace
 
 from moodline.data.parts import Part
 from moodline.evaluation.metrics import Evaluation, evaluate
@@ -10,6 +11,8 @@ from moodline.models.training import Trained
 from moodline.parallel import BATCH_ROWS
 from moodline.text import Tokens
 
+_ROWS_TO_TIME_AN_ENCODER = 200
+
 
 def ranked(trained: list[Trained]) -> list[Trained]:
     """Best first. Ties go by name, so that the order in which variants finish cannot matter."""
@@ -17,7 +20,8 @@ def ranked(trained: list[Trained]) -> list[Trained]:
 
 
 def measure(model: Model, test: Part, tokens: Tokens) -> Evaluation:
-    return evaluate(test.labels, model.proba_of_tokens(tokens), model.classes)
+    probabilities = model.predict_proba(test.texts) if model.encoder else model.proba_of_tokens(tokens)
+    return evaluate(test.labels, probabilities, model.classes)
 
 
 def entry_for(trained: Trained, test: Part, tokens: Tokens) -> Entry:
@@ -39,6 +43,8 @@ def entry_for(trained: Trained, test: Part, tokens: Tokens) -> Entry:
 def _speed_on_one_core(model: Model, test: Part) -> float:
     """A single batch stays on this thread, whose own clock ignores whatever else is running."""
     texts = test.texts[:BATCH_ROWS]
+    if model.encoder:
+        model, texts = replace(model, encoder=model.encoder.for_timing()), texts[:_ROWS_TO_TIME_AN_ENCODER]
     model.predict(texts[:1])
     start = time.thread_time()
     model.predict(texts)

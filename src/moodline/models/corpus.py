@@ -14,6 +14,7 @@ from moodline.features.words import Rewriter
 from moodline.models.prior import picture_prior
 from moodline.models.variants import Variant
 from moodline.text import Steps, Tokens
+from moodline.text.inputs import Texts
 
 
 class Matrix(NamedTuple):
@@ -29,6 +30,8 @@ class Corpus:
     prior: Lexicon
     rewriters: dict[Steps, Rewriter]
     matrices: dict[tuple[Steps, Ngrams | None, int], Matrix]
+    texts: "Texts | None" = None
+    """The rows as they were written, which only an encoder reads."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -43,11 +46,16 @@ class Corpus:
 
     def only_for(self, variant: Variant) -> Self:
         wanted = (variant.steps, variant.ngrams, variant.min_texts)
-        return replace(self, matrices={key: matrix for key, matrix in self.matrices.items() if key == wanted})
+        matrices = {key: matrix for key, matrix in self.matrices.items() if key == wanted}
+        return replace(self, matrices=matrices, texts=self.texts if variant.encoder else None)
 
 
 def build_corpus(
-    tokens: Tokens, labels: NDArray[np.integer], classes: Sequence[str], variants: Sequence[Variant]
+    tokens: Tokens,
+    labels: NDArray[np.integer],
+    classes: Sequence[str],
+    variants: Sequence[Variant],
+    texts: "Texts | None" = None,
 ) -> Corpus:
     """Builds each distinct matrix once. Counting uses no labels: weights come later, from each fit's own rows."""
     labels = labels.astype(np.int32)
@@ -58,5 +66,11 @@ def build_corpus(
         if ngrams
     }
     return Corpus(
-        tuple(classes), labels, tokens, picture_prior(tokens, labels, len(classes)), rewriters, matrices
+        tuple(classes),
+        labels,
+        tokens,
+        picture_prior(tokens, labels, len(classes)),
+        rewriters,
+        matrices,
+        texts,
     )

@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from moodline.data.limits import MAX_CLASSES
+from moodline.encoder.training import fine_tune_for, train_with
 from moodline.errors import MoodlineError
 from moodline.models.calibration import Calibration
 from moodline.models.corpus import build_corpus
@@ -26,6 +27,7 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
     `C` fixes the regularisation, which is otherwise the variant's own or, with `tune`, the best of its grid.
     `validate` holds rows out to tune and calibrate on, and then refits. That takes twice the time or more, so
     by default it is done only on small data; on large data each loss's own probabilities are close already.
+    `encoder` names the transformer that `encoder` and `blend` fine-tune; those two always hold rows out.
     """
 
     def __init__(
@@ -38,22 +40,28 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
         validate: bool | None = None,
         steps_on: tuple[str, ...] = (),
         steps_off: tuple[str, ...] = (),
+        encoder: str | None = None,
         seed: int = 0,
     ) -> None:
         self.variant, self.C, self.metric, self.tune, self.validate = variant, C, metric, tune, validate
-        self.steps_on, self.steps_off, self.seed = steps_on, steps_off, seed
+        self.steps_on, self.steps_off, self.encoder, self.seed = steps_on, steps_off, encoder, seed
 
     def fit(self, X: Any, y: Any) -> Self:
         texts = as_texts(X)
         self.classes_, labels = _encoded(y, len(texts))
-        variant = variants_named([self.variant])[0].suited_to(len(texts), self.steps_on, self.steps_off)
+        variant = variants_named([self.variant])[0].suited_to(
+            len(texts), self.steps_on, self.steps_off, self.encoder
+        )
         if self.C is not None:
             variant = replace(variant, c=self.C, grid=())
         corpus = build_corpus(
-            tokenise(texts, variant.steps), labels, list(map(str, self.classes_)), [variant]
+            tokenise(texts, variant.steps), labels, list(map(str, self.classes_)), [variant], texts
         )
         trainer = Trainer(corpus, self.metric, self.tune, self.seed)
-        if self.tune or (len(texts) < SMALL_DATA if self.validate is None else self.validate):
+        if variant.encoder:
+            tuned = fine_tune_for(trainer, variant.encoder)
+            self.model_ = trainer.refit(train_with(tuned, trainer, variant))
+        elif self.tune or (len(texts) < SMALL_DATA if self.validate is None else self.validate):
             self.model_ = trainer.refit(trainer.train(variant))
         else:
             self.model_ = trainer.fit_whole(variant, Calibration(variant.learner.slope))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from moodline.encoder.occlusion import occluded
 from moodline.features.ngrams import Kind, Ngrams, trace
 from moodline.features.words import preprocessed
 from moodline.models.model import Model
@@ -23,6 +24,8 @@ class Explanation:
     score: float
     bias: float
     words: list[tuple[str, float]]
+    exact: bool = True
+    """False for an encoder: a word's weight is what the score loses without it, and `bias` is the rest."""
 
 
 class _Occurrences(NamedTuple):
@@ -36,23 +39,29 @@ class _Occurrences(NamedTuple):
 
 
 def explain(model: Model, text: str) -> Explanation:
-    tokens, predictor = tokenise([text], model.steps), model.predictor
-    parts = predictor.lexicon.of_tokens(tokens).astype(np.float64)
-    if predictor.ngrams:
-        parts += _ngram_parts(predictor.ngrams, tokens)
-    against, label = np.argsort(model.proba_of_tokens(tokens)[0], kind="stable")[-2:]
+    against, label = np.argsort(model.predict_proba([text])[0], kind="stable")[-2:]
+    names = model.classes[label], model.classes[against]
 
     def lead(outputs: NDArray) -> Any:
         return (per_class(outputs)[..., label] - per_class(outputs)[..., against]).tolist()
 
+    if model.encoder:
+        score, words = occluded(text, lambda texts: lead(model.scores(texts)))
+        return Explanation(*names, score, score - sum(weight for _, weight in words), words, exact=False)
+    tokens, predictor = tokenise([text], model.steps), model.predictor
+    parts = predictor.lexicon.of_tokens(tokens).astype(np.float64)
+    if predictor.ngrams:
+        parts += _ngram_parts(predictor.ngrams, tokens)
     words = list(zip(tokens.lists()[0], lead(parts), strict=True))
     score = lead(predictor.scores(tokens)[0])
-    return Explanation(model.classes[label], model.classes[against], score, lead(predictor.bias), words)
+    return Explanation(*names, score, lead(predictor.bias), words)
 
 
 def strongest_ngrams(model: Model, texts: Any, count: int) -> dict[str, list[tuple[str, float]]]:
     """For each class, the words and runs of words that favour it most. The model holds only hashes, so
-    `texts` supplies the spellings."""
+    `texts` supplies the spellings. An encoder has no weight for a word: only a blend's linear part shows."""
+    if model.encoder and model.predictor.ngrams is None:
+        return {}
     tokens, predictor = tokenise(texts, model.steps), model.predictor
     _, firsts, repeats = np.unique(tokens.hashes, return_index=True, return_counts=True)
     if predictor.ngrams is None:

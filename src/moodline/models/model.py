@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from moodline.encoder.scoring import Encoder
 from moodline.models import storage
 from moodline.models.predictor import Predictor
 from moodline.parallel import in_batches, kernel
-from moodline.text import Steps, Tokens
+from moodline.text import Steps, Tokens, tokenise
 from moodline.text.inputs import as_texts
 from moodline.text.tokeniser import tokenise_batch
 
@@ -33,6 +34,8 @@ class Model:
     predictor: Predictor
     tilt: Doubles
     """Added to each class's log odds when the label is chosen: macro metrics favour rare classes."""
+    encoder: Encoder | None = None
+    """A fine-tuned transformer, whose scores add to the predictor's."""
 
     def __repr__(self) -> str:
         return f"<Model {self.variant}: {', '.join(self.classes)}>"
@@ -59,19 +62,28 @@ class Model:
     def predict_proba(self, texts: Any) -> Doubles:
         """A column for each of `classes`. The label is always the most probable one."""
         texts = as_texts(texts)
+        if self.encoder:
+            return self._probabilities(self.scores(texts))
 
         def of_batch(rows: slice) -> Doubles:
             return self._probabilities(self.predictor.batch_scores(tokenise_batch(texts[rows], self.steps)))
 
         return np.concatenate(in_batches(of_batch, len(texts)))
 
+    def scores(self, texts: Any) -> NDArray[np.float32]:
+        """The log odds, with a column for each of the predictor's outputs."""
+        scores = self.predictor.scores(tokenise(texts, self.steps))
+        return scores + self.encoder.scores(texts) if self.encoder else scores
+
     def proba_of_tokens(self, tokens: Tokens) -> Doubles:
         """For texts that are already tokenised with this model's steps."""
+        if self.encoder:
+            raise TypeError("An encoder reads the texts themselves: use predict_proba.")
         return self._probabilities(self.predictor.scores(tokens))
 
     @property
     def stored_bytes(self) -> int:
-        return storage.size_of(self.predictor)
+        return storage.size_of(self.predictor, self.encoder)
 
     def save(self, folder: str | Path) -> None:
         facts = {
@@ -80,17 +92,18 @@ class Model:
             "steps": vars(self.steps),
             "tilt": self.tilt.tolist(),
         }
-        storage.write(Path(folder), facts, self.predictor)
+        storage.write(Path(folder), facts, self.predictor, self.encoder)
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        facts, predictor = storage.read(Path(folder))
+        facts, predictor, encoder = storage.read(Path(folder))
         return cls(
             facts["variant"],
             tuple(facts["classes"]),
             Steps(**facts["steps"]),
             predictor,
             np.array(facts["tilt"]),
+            encoder,
         )
 
     def _probabilities(self, scores: NDArray[np.float32]) -> Doubles:

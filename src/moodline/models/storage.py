@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from moodline.encoder.scoring import Encoder
 from moodline.errors import MoodlineError
 from moodline.features.lexicon import Lexicon
 from moodline.features.ngrams import Ngrams
@@ -23,16 +24,16 @@ FACTS, ARRAYS = "model.json", "arrays.npz"
 _LONG_GAP = 255
 
 
-def write(folder: Path, facts: dict[str, Any], predictor: Predictor) -> None:
+def write(folder: Path, facts: dict[str, Any], predictor: Predictor, encoder: Encoder | None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    np.savez(folder / ARRAYS, allow_pickle=False, **_arrays(predictor))
+    np.savez(folder / ARRAYS, allow_pickle=False, **_arrays(predictor, encoder))
     ngrams = predictor.ngrams and vars(predictor.ngrams.vocabulary.ngrams)
     facts = {"format_version": FORMAT_VERSION, **facts, "ngrams": ngrams}
     facts["checksum"] = _checksum(facts, (folder / ARRAYS).read_bytes())
     (folder / FACTS).write_text(json.dumps(facts, indent=2), encoding="utf-8")
 
 
-def read(folder: Path) -> tuple[dict[str, Any], Predictor]:
+def read(folder: Path) -> tuple[dict[str, Any], Predictor, Encoder | None]:
     if not (folder / FACTS).is_file():
         raise MoodlineError(f"{folder} holds no moodline model: it has no {FACTS}.")
     damaged = MoodlineError(
@@ -52,19 +53,19 @@ def read(folder: Path) -> tuple[dict[str, Any], Predictor]:
     if facts.pop("checksum", None) != _checksum(facts, content):
         raise damaged
     with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-        return facts, _predictor(facts, arrays)
+        return facts, _predictor(facts, arrays), Encoder.among(arrays)
 
 
-def size_of(predictor: Predictor) -> int:
+def size_of(predictor: Predictor, encoder: Encoder | None) -> int:
     """The bytes that `write` would take, to within the few of its headers."""
-    return sum(array.nbytes for array in _arrays(predictor, sizes_only=True).values())
+    return sum(array.nbytes for array in _arrays(predictor, encoder, sizes_only=True).values())
 
 
 def _checksum(facts: dict[str, Any], content: bytes) -> int:
     return zlib.crc32(content, zlib.crc32(json.dumps(facts, sort_keys=True).encode()))
 
 
-def _arrays(predictor: Predictor, sizes_only: bool = False) -> dict[str, NDArray]:
+def _arrays(predictor: Predictor, encoder: Encoder | None, sizes_only: bool = False) -> dict[str, NDArray]:
     arrays = {
         "bias": predictor.bias,
         "lexicon_words": predictor.lexicon.words.hashes,
@@ -79,7 +80,7 @@ def _arrays(predictor: Predictor, sizes_only: bool = False) -> dict[str, NDArray
             if sizes_only
             else ngrams.table.astype(STORED_FLOAT),
         }
-    return arrays
+    return arrays | encoder.arrays if encoder else arrays
 
 
 def _predictor(facts: dict[str, Any], arrays: Any) -> Predictor:

@@ -45,25 +45,25 @@ class Trainer:
 
     def train(self, variant: Variant) -> Trained:
         """On small data, cross-validate and fit on all rows. On large data, fit on all but a validation slice."""
-        start, rows, grid = time.perf_counter(), self._shuffled(), {}
+        start, rows, grid = time.perf_counter(), self.shuffled(), {}
         tune = bool(variant.grid) and (len(rows) < CHEAP_TO_TUNE if self.tune is None else self.tune)
-        if self._is_small:
+        if self.is_small:
             folds = 5 if len(rows) < CHEAP_TO_TUNE else 3
             tried = self._search(variant, variant.grid if tune else (variant.c,), rows, folds)
             variant = replace(variant, c=max(tried, key=lambda c: tried[c][0]))
             validation_score, calibration = tried[variant.c]
-            fitted = self._fit(variant, rows)
+            fitted = self.fit_on(variant, rows)
         else:
             held_out, rows = np.split(rows, [round(len(rows) * VALIDATION_SHARE)])
             if tune:
                 tried = self._search(variant, variant.grid, rows[:_STUDY_TUNING_ROWS], folds=2)
                 variant = replace(variant, c=max(tried, key=lambda c: tried[c][0]))
-            fitted = self._fit(variant, rows)
+            fitted = self.fit_on(variant, rows)
             scores = fitted.predictor.scores(self.corpus.tokens[held_out])
             validation_score, calibration = self._validate(variant, scores, held_out)
         if tune:
             grid = {c: result[0] for c, result in tried.items()}
-        model = finish(variant, self.corpus, fitted, calibration, self._tilt)
+        model = finish(variant, self.corpus, fitted, calibration, self.tilt)
         return Trained(
             variant, model, calibration, validation_score, grid, fitted.costs, time.perf_counter() - start
         )
@@ -73,12 +73,18 @@ class Trainer:
         return replace(self, corpus=self.corpus.only_for(variant))
 
     def refit(self, trained: Trained) -> Model:
-        """On every training row, with the C and the calibration that validation gave."""
-        return trained.model if self._is_small else self.fit_whole(trained.variant, trained.calibration)
+        """On every training row, with the C and the calibration that validation gave.
+
+        An encoder stays as it is: the few rows more are not worth fine-tuning again.
+        """
+        encoder = trained.model.encoder
+        if self.is_small and not encoder:
+            return trained.model
+        return replace(self.fit_whole(trained.variant, trained.calibration), encoder=encoder)
 
     def fit_whole(self, variant: Variant, calibration: Calibration) -> Model:
-        fitted = self._fit(variant, np.arange(len(self.corpus)))
-        return finish(variant, self.corpus, fitted, calibration, self._tilt)
+        fitted = self.fit_on(variant, np.arange(len(self.corpus)))
+        return finish(variant, self.corpus, fitted, calibration, self.tilt)
 
     def out_of_fold(self, variant: Variant, rows: Rows, folds: int) -> NDArray[np.float32]:
         """Each row's scores, from a fit that left it out. Every fold gets its share of each class."""
@@ -86,23 +92,27 @@ class Trainer:
         fold_of[np.argsort(self.corpus.labels[rows], kind="stable")] = np.arange(len(rows)) % folds
         scores = np.empty((len(rows), self.corpus.prior.values.shape[2]), np.float32)
         for held_out in (fold_of == fold for fold in range(min(folds, len(rows)))):
-            predictor = self._fit(variant, rows[~held_out]).predictor
+            predictor = self.fit_on(variant, rows[~held_out]).predictor
             scores[held_out] = predictor.scores(self.corpus.tokens[rows[held_out]])
         return scores
 
     @property
-    def _is_small(self) -> bool:
+    def is_small(self) -> bool:
         return len(self.corpus) < SMALL_DATA
 
     @property
-    def _tilt(self) -> NDArray[np.float64]:
-        return -_BALANCE[self.metric] * np.log(self.corpus.shares)
+    def balance(self) -> float:
+        return _BALANCE[self.metric]
 
-    def _shuffled(self) -> Rows:
+    @property
+    def tilt(self) -> NDArray[np.float64]:
+        return -self.balance * np.log(self.corpus.shares)
+
+    def shuffled(self) -> Rows:
         return np.random.default_rng(self.seed).permutation(len(self.corpus))
 
-    def _fit(self, variant: Variant, rows: Rows) -> Fit:
-        return fit(variant, self.corpus, np.sort(rows), _BALANCE[self.metric], self.seed)
+    def fit_on(self, variant: Variant, rows: Rows) -> Fit:
+        return fit(variant, self.corpus, np.sort(rows), self.balance, self.seed)
 
     def _search(
         self, variant: Variant, grid: tuple[float, ...], rows: Rows, folds: int
@@ -115,5 +125,5 @@ class Trainer:
     def _validate(self, variant: Variant, scores: NDArray, rows: Rows) -> tuple[float, Calibration]:
         prior, labels = self.corpus.prior.sums(self.corpus.tokens[rows]), self.corpus.labels[rows]
         calibration = Calibration(variant.learner.slope).fitted(scores, prior, labels)
-        predicted = (per_class(calibration(scores, prior)) + self._tilt).argmax(axis=1)
+        predicted = (per_class(calibration(scores, prior)) + self.tilt).argmax(axis=1)
         return score(self.metric, labels, predicted, len(self.corpus.classes)), calibration

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
+from moodline.encoder.idle import Idle
 from moodline.errors import MoodlineError
 from moodline.features.ngrams import Ngrams
 from moodline.features.weighting import Weighting, class_ratio, tfidf, tfidf_of_informative
@@ -11,6 +12,7 @@ from moodline.models.learners import CoordinateDescent, GradientDescent, Learner
 from moodline.text.steps import DEFAULT_STEPS, Steps
 
 STUDY_GRID = (0.01, 0.1, 1.0, 10.0)
+DEFAULT_ENCODER = "distilbert/distilroberta-base"
 SMALL_DATA = 100_000
 """Below this many training rows, a 5% slice is too noisy to validate on, and rare n-grams are too dear to drop."""
 
@@ -33,11 +35,20 @@ class Variant:
     """The values of C that tuning tries."""
     balanced: bool = False
     """Whether rare classes weigh more when the metric is a macro average."""
+    encoder: str | None = None
+    """The transformer, a name or a folder, that is fine-tuned and added to the linear part."""
     on_small_data: "Variant | None" = None
 
-    def suited_to(self, rows: int, steps_on: Iterable[str] = (), steps_off: Iterable[str] = ()) -> "Variant":
+    def suited_to(
+        self,
+        rows: int,
+        steps_on: Iterable[str] = (),
+        steps_off: Iterable[str] = (),
+        encoder: str | None = None,
+    ) -> "Variant":
         variant = self.on_small_data if self.on_small_data and rows < SMALL_DATA else self
-        return replace(variant, steps=variant.steps.switched(steps_on, steps_off))
+        steps = variant.steps.switched(steps_on, steps_off)
+        return replace(variant, steps=steps, encoder=variant.encoder and (encoder or variant.encoder))
 
     def with_small_data(self, **changes: object) -> Self:
         return replace(self, on_small_data=replace(self, **changes))  # type: ignore[arg-type]
@@ -56,11 +67,24 @@ class Variant:
             "lexicon": self.lexicon or "none",
             "steps": ",".join(self.steps.names) or "none",
             "c": f"{self.c:g}" if self.grid else "none",
+            "encoder": self.encoder or "none",
         }
 
 
 _BAYES, _SVM, _LOGISTIC = NaiveBayes(), CoordinateDescent(), CoordinateDescent(logistic=True, tolerance=0.01)
 _UNIGRAMS, _TRIGRAMS = Ngrams(), Ngrams(words=3)
+_NBSVM = Variant(
+    "nbsvm",
+    "an SVM over word, pair and letter n-grams scaled by class ratio",
+    CoordinateDescent(tolerance=0.03),
+    Ngrams(words=3, reach=7, letters=(5,), cues=True, binary=True),
+    class_ratio,
+    min_texts=2,
+    side_weight=0.6,
+    c=0.3,
+    grid=(0.1, 0.3, 1.0),
+    balanced=True,
+)
 _TABLE = (
     Variant("nb", "naive Bayes on tf-idf unigrams", _BAYES, _UNIGRAMS),
     Variant("nb_negation", "nb, with negated words marked", _BAYES, _UNIGRAMS, steps=Steps(negation=True)),
@@ -99,25 +123,18 @@ _TABLE = (
         grid=(0.1, 0.3, 1.0),
         balanced=True,
     ).with_small_data(learner=_SVM, min_texts=1, lexicon="polarity"),
-    Variant(
-        "nbsvm",
-        "an SVM over word, pair and letter n-grams scaled by class ratio",
-        CoordinateDescent(tolerance=0.03),
-        Ngrams(words=3, reach=7, letters=(5,), cues=True, binary=True),
-        class_ratio,
-        min_texts=2,
-        side_weight=0.6,
-        c=0.3,
-        grid=(0.1, 0.3, 1.0),
-        balanced=True,
+    _NBSVM.with_small_data(min_texts=1, lexicon="polarity"),
+    Variant("encoder", "a fine-tuned transformer", Idle(), encoder=DEFAULT_ENCODER),
+    replace(
+        _NBSVM, name="blend", description="encoder blended with nbsvm", encoder=DEFAULT_ENCODER
     ).with_small_data(min_texts=1, lexicon="polarity"),
 )
 VARIANTS = {variant.name: variant for variant in _TABLE}
 
 
 def variants_named(names: Iterable[str]) -> list[Variant]:
-    """Those variants, each once; all of them when none is named."""
-    wanted = dict.fromkeys(names) or VARIANTS
+    """Those variants, each once; when none is named, all that need no encoder."""
+    wanted = list(dict.fromkeys(names)) or [variant.name for variant in _TABLE if not variant.encoder]
     if unknown := [name for name in wanted if name not in VARIANTS]:
         raise MoodlineError(f"There is no variant {unknown[0]!r}: choose from {', '.join(VARIANTS)}.")
     return [VARIANTS[name] for name in wanted]

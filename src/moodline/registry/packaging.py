@@ -14,6 +14,7 @@ from mlflow.types import ColSpec, Schema
 import moodline
 from moodline.data.dataset import Dataset
 from moodline.data.keys import KEY_VERSION
+from moodline.encoder.extras import FOR_PREDICTING
 from moodline.evaluation.outcome import Outcome
 from moodline.models import FORMAT_VERSION, Model
 from moodline.registry.card import model_card
@@ -22,7 +23,7 @@ from moodline.registry.layout import CARD, PREDICTOR, PYFUNC, TRAINING_KEYS
 _ENTRY_POINT = Path(__file__).with_name("pyfunc_model.py")
 # Never moodline itself: on PyPI that name is not ours. The model carries the code that it needs instead.
 _REQUIREMENTS = ("mlflow", "nltk", "numba", "numpy", "pandas", "pyarrow")
-_PREDICTING_CODE = ("features", "models", "text")
+_PREDICTING_CODE = ("encoder", "features", "models", "text")
 
 
 def write_artifacts(outcome: Outcome, dataset: Dataset, folder: Path) -> None:
@@ -31,7 +32,7 @@ def write_artifacts(outcome: Outcome, dataset: Dataset, folder: Path) -> None:
     outcome.model.save(folder / PREDICTOR)
     (folder / PREDICTOR / CARD).write_text(model_card(outcome, dataset), encoding="utf-8")
     _copy_code(folder / PYFUNC)
-    _write_environment(folder / PYFUNC)
+    _write_environment(outcome.model, folder / PYFUNC)
     _write_manifest(outcome.model, folder / PYFUNC)
     np.savez(folder / TRAINING_KEYS, keys=outcome.split.train.keys, version=KEY_VERSION)
 
@@ -45,9 +46,10 @@ def _copy_code(folder: Path) -> None:
         shutil.copyfile(module, copy / module.name)
 
 
-def _write_environment(folder: Path) -> None:
+def _write_environment(model: Model, folder: Path) -> None:
     """The same requirements for each of MLflow's environment managers. JSON is YAML too."""
-    requirements, python = [f"{name}=={version(name)}" for name in _REQUIREMENTS], platform.python_version()
+    names = _REQUIREMENTS + (FOR_PREDICTING if model.encoder else ())
+    requirements, python = [f"{name}=={version(name)}" for name in names], platform.python_version()
     virtualenv = {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
     conda = {"channels": ["conda-forge"], "dependencies": [f"python={python}", "pip", {"pip": requirements}]}
     (folder / "requirements.txt").write_text("\n".join(requirements) + "\n")

@@ -1,0 +1,1 @@
+"""A fine-tuned transformer. Only `network`, `finetuning` and `checkpoint` import torch, and only to train."""

@@ -1,0 +1,25 @@
+"""The optional packages, and how to get them."""
+
+from importlib.util import find_spec
+
+from moodline.errors import MoodlineError
+
+FOR_PREDICTING = ("onnxruntime", "tokenizers")
+_FOR_TRAINING = ("torch", "transformers", "safetensors", "onnx", "onnxscript", *FOR_PREDICTING)
+
+
+def require_for_training() -> None:
+    _require(_FOR_TRAINING, "encoder", "Training an encoder")
+
+
+def require_for_predicting() -> None:
+    _require(FOR_PREDICTING, "onnx", "Predicting with an encoder")
+
+
+def _require(packages: tuple[str, ...], extra: str, purpose: str) -> None:
+    # The commands name a folder: on PyPI, the name moodline is not ours.
+    if missing := [package for package in packages if find_spec(package) is None]:
+        raise MoodlineError(
+            f"{purpose} needs {', '.join(missing)}: in your clone of moodline, run"
+            f' `uv sync --extra {extra}` or `pip install ".[{extra}]"`.'
+        )

@@ -1,0 +1,100 @@
+"""The `encoder` and `blend` variants: one fine-tuning, weighed against a linear part on held-out rows."""
+
+import logging
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.encoder.extras import require_for_training
+from moodline.encoder.progress import Say
+from moodline.encoder.reading import tidied
+from moodline.encoder.scoring import Encoder, Floats
+from moodline.evaluation.metrics import score
+from moodline.models.calibration import Calibration
+from moodline.models.finishing import finish
+from moodline.models.fitting import Rows
+from moodline.models.predictor import per_class
+from moodline.models.training import VALIDATION_SHARE, Trained, Trainer
+from moodline.models.variants import Variant
+
+_ENOUGH_TO_VALIDATE = 2_000
+_MOST_HELD_OUT = 0.2
+_LINEAR_SHARES = np.linspace(0, 1, 21)
+# A few rows cannot tell the best mix, so it is held loosely to one that usually serves.
+_USUAL_LINEAR_SHARE, _SHARE_DOUBT = 1 / 3, 0.25
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tuned:
+    encoder: Encoder
+    fitted_on: Rows
+    held_out: Rows
+    scores: Floats
+    """The encoder's, on the held-out rows."""
+    seconds: float
+
+
+def fine_tune_for(
+    trainer: Trainer, name: str, checkpoints: Path | None = None, say: Say = _log.info
+) -> Tuned:
+    require_for_training()
+    from moodline.encoder.finetuning import Lesson, fine_tune
+
+    start, corpus = time.perf_counter(), trainer.corpus
+    texts, (held_out, rows) = tidied(corpus.texts), hold_out(trainer)
+    weights = corpus.shares**-trainer.balance
+    lesson = Lesson(
+        [texts[row] for row in rows], corpus.labels[rows], weights / (weights @ corpus.shares), trainer.seed
+    )
+    encoder = fine_tune(name, lesson, checkpoints, say)
+    say(f"Scoring {len(held_out):,} validation rows with the encoder.")
+    scores = encoder.scores([texts[row] for row in held_out])
+    return Tuned(encoder, rows, held_out, scores, time.perf_counter() - start)
+
+
+def hold_out(trainer: Trainer) -> list[Rows]:
+    """Validation rows and the rest. A fold would cost a fine-tuning, so small data gives a wider slice."""
+    rows = trainer.shuffled()
+    if not trainer.is_small:
+        return np.split(rows, [round(len(rows) * VALIDATION_SHARE)])
+    share = np.clip(_ENOUGH_TO_VALIDATE / len(rows), VALIDATION_SHARE, _MOST_HELD_OUT)
+    # Even steps through the rows in order of class give each class its share.
+    by_class = rows[np.argsort(trainer.corpus.labels[rows], kind="stable")]
+    chosen = np.arange(min(0.5 / share, len(rows) - 1), len(rows), 1 / share).astype(np.int64)
+    return [by_class[chosen], np.delete(by_class, chosen)]
+
+
+def train_with(tuned: Tuned, trainer: Trainer, variant: Variant) -> Trained:
+    """Fits the linear part on the encoder's own rows, so that neither has seen those that weigh them."""
+    start, corpus = time.perf_counter(), trainer.corpus
+    tokens, labels = corpus.tokens[tuned.held_out], corpus.labels[tuned.held_out]
+    fitted = trainer.fit_on(variant, tuned.fitted_on)
+    linear, prior = fitted.predictor.scores(tokens) * variant.learner.slope, corpus.prior.sums(tokens)
+    share = linear_share(linear, tuned.scores, prior, labels) if variant.ngrams else 0.0
+    mixed = share * linear + (1 - share) * tuned.scores
+    of_mix = Calibration(1.0).fitted(mixed, prior, labels)
+    predicted = (per_class(of_mix(mixed, prior)) + trainer.tilt).argmax(axis=1)
+
+    of_linear = replace(of_mix, slope=of_mix.slope * share * variant.learner.slope)
+    encoder = replace(tuned.encoder, weight=of_mix.slope * (1 - share))
+    model = replace(finish(variant, corpus, fitted, of_linear, trainer.tilt), encoder=encoder)
+    validation_score = score(trainer.metric, labels, predicted, len(corpus.classes))
+    seconds = tuned.seconds + time.perf_counter() - start
+    return Trained(variant, model, of_linear, validation_score, {}, fitted.costs, seconds)
+
+
+def linear_share(linear: Floats, encoded: Floats, prior: NDArray, labels: NDArray[np.integer]) -> float:
+    """The linear part's share of the mix that, once calibrated, makes the labels likeliest."""
+    from scipy.special import log_softmax
+
+    def loss(share: float) -> float:
+        mixed = share * linear + (1 - share) * encoded
+        logs = log_softmax(per_class(Calibration(1.0).fitted(mixed, prior, labels)(mixed, prior)), axis=1)
+        doubt = ((share - _USUAL_LINEAR_SHARE) / _SHARE_DOUBT) ** 2 / 2
+        return doubt - logs[np.arange(len(labels)), labels].sum()
+
+    return min(_LINEAR_SHARES.tolist(), key=loss)
