@@ -7,6 +7,7 @@ from moodline.job import Job
 from moodline.registry.runs import Run
 from moodline.report.facts import Facts
 from moodline.settings import Settings
+from moodline.tasks.drift import store_reference
 from moodline.tasks.encoder import discard_checkpoint
 from moodline.tasks.evaluate import evaluate
 from moodline.tasks.features import build_features, preprocess
@@ -18,9 +19,10 @@ from moodline.tasks.report import report
 from moodline.tasks.split import sample_and_split
 from moodline.tasks.train import train_variants
 from moodline.tasks.validate import validate_rows, validate_split
+from moodline.tasks.watch import watch
 
 
-@flow(name="train", flow_run_name=run_name, persist_result=False)
+@flow(name="train", flow_run_name=run_name, persist_result=False, on_running=[watch])
 def train(settings: Settings) -> State[Facts]:
     """Train every variant on labelled tweets, and promote the winner if it passes the gate."""
     job = plan(settings)
@@ -45,6 +47,7 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
     trainer, variants = build_features(split, tokens.train, settings)
     field = train_variants(trainer, variants, settings.dask)
     outcome = evaluate(field, trainer, split, tokens.test, settings)
+    store_reference(outcome.model, tokens.train, tokens.test, folder)
 
     version = log_and_register(run, outcome, dataset)
     decision = promote(version, outcome, cases)

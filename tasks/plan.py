@@ -1,5 +1,6 @@
 """Before any work: are the settings sound, and has this run been done already?"""
 
+from contextlib import nullcontext
 from datetime import datetime
 
 from prefect.runtime import deployment, flow_run
@@ -11,18 +12,20 @@ from moodline.errors import MoodlineError
 from moodline.job import Job, plan_job
 from moodline.registry.runs import earlier_summary
 from moodline.report.facts import Facts
+from moodline.servers.cluster import connected
 from moodline.settings import Settings
 from moodline.tasks.stage import stage
 
 
 @stage("plan")
 def plan(settings: Settings) -> Job:
-    if deployment.id is None:
+    if deployment.id is not None:
+        if not settings.source:
+            raise MoodlineError("A scheduled run needs a source: set it in moodline.toml, and deploy again.")
+        # A worker's own folder is a passing one.
+        settings = anchored(settings)
+    with connected(settings.dask) if settings.dask else nullcontext():
         return plan_job(settings)
-    if not settings.source:
-        raise MoodlineError("A scheduled run needs a source: set `source` in the deployment's settings.")
-    # A worker's own folder is a passing one.
-    return plan_job(anchored(settings))
 
 
 @stage("look for changes")

@@ -1,7 +1,5 @@
 """Puts the challenger to the gate."""
 
-from prefect.events import emit_event
-
 from moodline.data.cases import Cases, read_cases
 from moodline.data.dataset import Dataset
 from moodline.evaluation.decision import Decision
@@ -10,7 +8,7 @@ from moodline.evaluation.outcome import Outcome
 from moodline.registry.fresh import check_fresh_process
 from moodline.registry.layout import Version
 from moodline.registry.promotion import challenge
-from moodline.tasks.stage import stage
+from moodline.tasks.stage import announce, stage
 
 _TEXTS_IN_A_FRESH_PROCESS = 500
 
@@ -35,9 +33,6 @@ def promote(version: Version, outcome: Outcome, cases: Cases) -> Decision:
         )
 
     decision = challenge(version, judge)
-    emit_event(
-        f"moodline.model.{'promoted' if decision.promoted else 'refused'}",
-        {"prefect.resource.id": f"moodline.model.{version.name}", "prefect.resource.name": version.name},
-        payload={"version": version.number, "reason": decision.reason, **outcome.final.headline},
-    )
+    facts = {"version": version.number, "reason": decision.reason, **outcome.final.headline}
+    announce("model.promoted" if decision.promoted else "model.refused", version.name, facts)
     return decision

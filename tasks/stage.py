@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from prefect import State, Task, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.events import emit_event
 from prefect.exceptions import MissingContextError
 
 from moodline.errors import PassingFault
@@ -33,8 +34,7 @@ def stage(
             start = time.perf_counter()
             logging.getLogger("moodline.stage").info(name)
             result = work(*args, **kwargs)
-            if (seconds := timings.get()) is not None:
-                seconds[name] = seconds.get(name, 0) + time.perf_counter() - start
+            _count(name, time.perf_counter() - start)
             return result
 
         return task(
@@ -59,6 +59,18 @@ def say(message: str, level: int = logging.INFO) -> None:
 
 def warn(message: str) -> None:
     say(message, logging.WARNING)
+
+
+def announce(event: str, model: str, payload: dict[str, Any]) -> None:
+    """A Prefect event about a registered model, for automations to act on."""
+    resource = {"prefect.resource.id": f"moodline.model.{model}", "prefect.resource.name": model}
+    emit_event(f"moodline.{event}", resource, payload=payload)
+
+
+def _count(name: str, seconds: float) -> None:
+    """Apart from `timed`, which is pickled for Dask with all that it names: a context variable cannot be."""
+    if (totals := timings.get()) is not None:
+        totals[name] = totals.get(name, 0) + seconds
 
 
 def _may_pass(_task: Any, _run: Any, state: State) -> bool:

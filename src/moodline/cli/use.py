@@ -66,7 +66,7 @@ def predict(
 @click.option("--raw", is_flag=True, help="Write CSV cells exactly, even those that a spreadsheet would run.")
 @name_or_folder
 @min_confidence
-@settings_options("text", "encoding", "separator", "sheet")
+@settings_options("text", "encoding", "separator", "sheet", "dask")
 @as_json
 def score(
     source: str,
@@ -75,6 +75,7 @@ def score(
     raw: bool,
     name: str | None,
     min_confidence: float,
+    dask: str | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -82,12 +83,14 @@ def score(
     from moodline.cli import terminal
     from moodline.data.scoring import score_file
     from moodline.loading import find_model
+    from moodline.servers.cluster import classifier
 
     if as_json and output == "-":
         raise click.UsageError("--json and `-o -` would both write to standard output: name an output file.")
     found = find_model(name)
     terminal.note(f"Answered by {found}.")
-    scored = score_file(source, output, found.classifier(min_confidence), ReadOptions(**options), raw, by)
+    with classifier(found, min_confidence, dask) as classify:
+        scored = score_file(source, output, classify, ReadOptions(**options), raw, by)
     terminal.note("; ".join(f"{what}: {choice}" for what, choice in scored.choices.items()))
     terminal.note(
         f"Labelled {scored.labelled:,} of {scored.rows:,} rows"

@@ -3,7 +3,7 @@
 import json
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
@@ -17,17 +17,18 @@ PREFECT_PORT, MLFLOW_PORT = 4200, 5000
 
 
 @contextmanager
-def announced(prefect: str, mlflow: str) -> Iterator[None]:
-    """Tell other commands about `moodline up`. They believe it only while this process holds the lock."""
+def announced(prefect: str, mlflow: str) -> Iterator[Callable[[], object]]:
+    """Call what this yields to tell other commands about `moodline up`. They believe it while the block lasts."""
     try:
         held = FileLock(state_folder() / "up.lock", timeout=1).acquire()
     except Timeout:
-        raise MoodlineError(
-            f"`moodline up` is running in this home already: see {running().get('prefect')}."
-        ) from None
+        where = running().get("prefect", "its terminal")
+        raise MoodlineError(f"`moodline up` is running in this home already: see {where}.") from None
     with held:
-        (state_folder() / "up.json").write_text(json.dumps({"prefect": prefect, "mlflow": mlflow}))
-        yield
+        path, draft = state_folder() / "up.json", state_folder() / "up.draft"
+        path.unlink(missing_ok=True)
+        draft.write_text(json.dumps({"prefect": prefect, "mlflow": mlflow}))
+        yield lambda: draft.replace(path)
 
 
 def running() -> dict[str, str]:
@@ -44,9 +45,12 @@ def running() -> dict[str, str]:
 
 def mlflow_ui() -> str:
     """The tracking server, or else where `moodline up` shows the home's store."""
-    if (uri := os.environ.get("MLFLOW_TRACKING_URI", "")).startswith("http"):
-        return without_credentials(uri).rstrip("/")
-    return running().get("mlflow", f"http://{LOOPBACK}:{MLFLOW_PORT}")
+    return remote_mlflow() or running().get("mlflow", f"http://{LOOPBACK}:{MLFLOW_PORT}")
+
+
+def remote_mlflow() -> str | None:
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    return without_credentials(uri).rstrip("/") if uri.startswith("http") else None
 
 
 def free_port() -> int:

@@ -3,7 +3,6 @@
 import os
 import socket
 import subprocess
-import sys
 import time
 import tomllib
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 from moodline.environment import state_folder
 from moodline.errors import MoodlineError
 from moodline.servers.addresses import LOOPBACK, PREFECT_PORT, free_port, running
+from moodline.servers.tether import PYTHON, started
 
 _API_URL = "PREFECT_API_URL"
 
@@ -26,17 +26,7 @@ def prefect_server() -> Iterator[Callable[[], None]]:
         yield lambda: None
         return
     port, log = free_port(), state_folder() / "prefect.log"
-    with (
-        log.open("wb") as output,
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "moodline.servers.prefect_api", str(port)],
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            # Ctrl-C is for the command, which still needs the server to record that it was stopped.
-            start_new_session=True,
-        ) as server,
-    ):
+    with started([*PYTHON, "moodline.servers.prefect_api", str(port)], log) as server:
         os.environ[_API_URL] = f"http://{LOOPBACK}:{port}/api"
         # Links to this run must work after the temporary server has gone.
         os.environ.setdefault("PREFECT_UI_URL", f"http://{LOOPBACK}:{PREFECT_PORT}")
@@ -51,8 +41,11 @@ def wait_until_listening(server: subprocess.Popen[bytes], port: int, log: Path) 
         with suppress(OSError), socket.create_connection((LOOPBACK, port), timeout=1):
             return
         time.sleep(0.02)
-    cause = log.read_text(errors="replace").strip().rpartition("\n")[2]
-    raise MoodlineError(f"A server stopped as it started ({cause}): see {log}.")
+    raise MoodlineError(f"A server stopped as it started ({last_words(log)}): see {log}.")
+
+
+def last_words(log: Path) -> str:
+    return log.read_text(errors="replace").strip().rpartition("\n")[2]
 
 
 def _profile_names_a_server() -> bool:

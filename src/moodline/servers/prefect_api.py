@@ -1,7 +1,7 @@
-"""A Prefect server on the home's database, as a program: `python -m moodline.servers.prefect_api PORT`.
+"""A Prefect server on the home's database, as a program: `python -m moodline.servers.prefect_api PORT [--whole]`.
 
 It starts sooner than Prefect's own temporary server, and stops when its standard input closes, so it
-cannot outlive a parent that is killed.
+cannot outlive a parent that is killed. `--whole` adds the UI, the scheduler and the blocks that notify.
 """
 
 import gc
@@ -39,15 +39,25 @@ def use_home_database() -> None:
     os.environ[_DATABASE_URL] = _url(path)
 
 
-def serve(port: int) -> None:
+def serve(port: int, whole: bool) -> None:
     use_home_database()
-    os.environ.setdefault("PREFECT_SERVER_REGISTER_BLOCKS_ON_START", "false")
+    defaults = {
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(whole),
+        # Prefect's default would let any page in the user's browser read this server and give it work.
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"http://{LOOPBACK}:{port}",
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        # Its default is inside the installed package, which may be read-only.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(user_cache_path("moodline") / "prefect-ui"),
+    }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)
     # Collecting garbage while hundreds of modules load costs a third of the start.
     gc.disable()
     import uvicorn
     from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=True, final=True)
+    app = create_app(ephemeral=not whole, final=True)
     gc.freeze()
     gc.enable()
     server = uvicorn.Server(
@@ -86,6 +96,6 @@ def _url(path: Path) -> str:
 
 
 if __name__ == "__main__":
-    serve(int(sys.argv[1]))
+    serve(int(sys.argv[1]), "--whole" in sys.argv)
     # Everything is written by now, and tidying up Python's own objects would keep the parent waiting.
     os._exit(0)

@@ -1,0 +1,28 @@
+"""The scoring job: label each new file in a folder once, and watch for drift."""
+
+from collections import Counter
+
+from prefect import State, flow
+from prefect.states import Completed
+
+from moodline.errors import MoodlineError
+from moodline.monitoring.inbox import Inbox, Scoring
+from moodline.tasks.score import Line, find_new_files, label_files, report_files, run_name
+from moodline.tasks.watch import watch
+
+
+@flow(name="score", flow_run_name=run_name, persist_result=False, on_running=[watch])
+def score(settings: Scoring) -> State[list[Line]]:
+    """Label each new file in the inbox with the champion, and report drift."""
+    inbox = Inbox(settings)
+    with inbox.claimed():
+        arrivals, lines = find_new_files(inbox)
+        if arrivals:
+            lines += label_files(arrivals, inbox, settings)
+    if not lines:
+        return Completed(name="Skipped", message="No new files.", data=[])
+    report_files(lines)
+    if failed := [line for line in lines if line["result"] == "failed"]:
+        raise MoodlineError(f"{failed[0]['file']} stays in the inbox for the next run. {failed[0]['detail']}")
+    counts = Counter(line["result"] for line in lines)
+    return Completed(message=", ".join(f"{n} {result}" for result, n in counts.items()), data=lines)

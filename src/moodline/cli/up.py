@@ -1,0 +1,83 @@
+"""The commands for running unattended."""
+
+import os
+import signal
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from moodline.cli.options import as_json, registered_name, settings_options
+from moodline.cli.use import min_confidence
+
+_PORT = click.IntRange(1, 65535)
+
+
+@click.command()
+@click.option("--prefect-port", type=_PORT, metavar="N", help="[default: 4200]")
+@click.option("--mlflow-port", type=_PORT, metavar="N", help="[default: 5000]")
+def up(prefect_port: int | None, mlflow_port: int | None) -> None:
+    """Run Prefect with the schedules and a worker, and MLflow's UI, until Ctrl-C."""
+    from moodline.cli.terminal import line, note
+    from moodline.servers.addresses import MLFLOW_PORT, PREFECT_PORT
+    from moodline.servers.deployments import describe_home
+    from moodline.servers.stack import running_stack
+
+    home = describe_home()
+    if os.environ.get("PREFECT_API_URL"):
+        note("PREFECT_API_URL is set, so other commands will go there and not to this server.", "yellow")
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    note("Starting Prefect and MLflow.")
+    with (
+        suppress(KeyboardInterrupt),
+        running_stack(prefect_port or PREFECT_PORT, mlflow_port or MLFLOW_PORT) as stack,
+    ):
+        from moodline.tasks.watch import close_abandoned_in_pool
+
+        close_abandoned_in_pool()
+        stack.start_worker()
+        line(f"Prefect: {stack.prefect}", "bold")
+        line(f"MLflow:  {stack.mlflow}", "bold")
+        if not home["has_source"]:
+            note("Nightly retraining is off: set `source` in moodline.toml, and start again.", "yellow")
+        note("Ctrl-C stops everything.")
+        stack.wait()
+    note("Stopped.")
+
+
+@click.command()
+def deployments() -> None:
+    """Print prefect.yaml, to change the schedules or deploy them to a server of your own."""
+    from moodline.servers.deployments import PACKAGED
+
+    click.echo(PACKAGED.read_text(encoding="utf-8"), nl=False)
+
+
+@click.command()
+@click.option("--inbox", metavar="DIR", help="Where files arrive, as seen from the home. [default: inbox]")
+@click.option("--outbox", metavar="DIR", help="Where labelled files and receipts go. [default: scored]")
+@click.option(
+    "--format", type=click.Choice(["csv", "tsv", "xlsx", "parquet", "jsonl"]), help="[default: csv]"
+)
+@click.option(
+    "--settle-seconds", type=click.FloatRange(0), metavar="N", help="How long a file must rest. [default: 30]"
+)
+@registered_name
+@min_confidence
+@settings_options("text", "encoding", "dask")
+@as_json
+def inbox(as_json: bool, **options: Any) -> None:
+    """Label each new file in the inbox once, and check for drift, as the hourly schedule does."""
+    from moodline.cli import terminal
+    from moodline.cli.running import run_flow
+    from moodline.monitoring.inbox import Scoring
+
+    settings = Scoring(**{name: value for name, value in options.items() if value is not None})
+    lines = run_flow("score", "score", settings=settings)
+    if as_json:
+        terminal.print_json(lines)
+    elif lines:
+        terminal.print_table(["file", "result"], ([line["file"], line["result"]] for line in lines), (0, 1))
+    else:
+        terminal.line("No new files.")

@@ -1,0 +1,1 @@
+"""Scoring a folder unattended, and noticing when new texts are unlike those that a model knows."""

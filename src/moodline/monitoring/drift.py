@@ -1,0 +1,115 @@
+"""Compares new texts with a model's reference. A change counts only if it is both large and beyond chance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import bdtrc
+
+from moodline.models import Model
+from moodline.monitoring.reference import (
+    FIRST_LABEL,
+    SAMPLE_ROWS,
+    Reference,
+    Vocabulary,
+    is_word,
+    measures,
+)
+from moodline.text import Tokens, tokenise
+
+FEWEST_TEXTS = 30
+_STANDARD_ERRORS = 4
+_UNSEEN_RISE, _CONFIDENCE_FALL, _LABEL_SHIFT = 0.03, 0.05, 0.10
+_WORD_FACTOR, _WORD_SHARE, _WORD_CHANCE = 5, 0.01, 1e-4
+_SHARE_WITH_RISEN_WORDS = 0.10
+_WORDS_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Shift:
+    what: str
+    usual: float
+    now: float
+    drifted: bool
+
+    def __str__(self) -> str:
+        return f"{self.what} {self.now:.1%} (usually {self.usual:.1%})"
+
+
+@dataclass(frozen=True)
+class Drift:
+    texts: int
+    """The distinct texts that were compared."""
+    shifts: list[Shift]
+    words: list[Shift]
+    """Those that rose most, as uses for each text."""
+
+    @property
+    def found(self) -> bool:
+        return any(shift.drifted for shift in self.shifts + self.words)
+
+    def __str__(self) -> str:
+        if not self.shifts:
+            return f"Too few distinct texts to tell drift: {self.texts}, and it takes {FEWEST_TEXTS}."
+        if not self.found:
+            return "No drift."
+        findings = [str(shift) for shift in self.shifts if shift.drifted]
+        if self.words:
+            findings.append(f"words that rose: {', '.join(word.what for word in self.words)}")
+        return f"Drift: {'; '.join(findings)}. Label some of these texts, and run `moodline evaluate` on them."
+
+
+class Sample:
+    """An even sample of the texts that stream past, in bounded memory."""
+
+    def __init__(self) -> None:
+        self.texts = pa.array([], pa.large_string())
+        self._lots = np.empty(0)
+        self._random = np.random.default_rng(0)
+
+    def add(self, texts: pa.Array) -> None:
+        lots = np.append(self._lots, self._random.random(len(texts)))
+        kept = np.argsort(lots)[:SAMPLE_ROWS]
+        self.texts = pa.concat_arrays([self.texts, texts.cast(pa.large_string())]).take(kept)
+        self._lots = lots[kept]
+
+
+def compare(reference: Reference, model: Model, texts: pa.Array) -> Drift:
+    """Repeats count once, as they did in training: a much-retweeted text is one piece of evidence."""
+    tokens = _distinct(tokenise(texts, model.steps))
+    if len(tokens) < FEWEST_TEXTS:
+        return Drift(len(tokens), [], [])
+    values = measures(model, reference.vocabulary, tokens)
+    now = values.mean(axis=1)
+    change = now - reference.means
+    # The larger variance stands for both, since a small sample often understates its own.
+    variance = np.maximum(values.var(axis=1), reference.variances)
+    beyond_chance = abs(change) > _STANDARD_ERRORS * np.sqrt(variance / len(tokens) + variance / reference.rows)
+    unseen, confidence = change[:FIRST_LABEL]
+    large = [unseen >= _UNSEEN_RISE, -confidence >= _CONFIDENCE_FALL, *abs(change[FIRST_LABEL:]) >= _LABEL_SHIFT]
+    names = ["unseen words", "mean confidence", *(f"labelled {label}" for label in model.classes)]
+    rows = zip(names, reference.means.tolist(), now.tolist(), (beyond_chance & large).tolist(), strict=True)
+    return Drift(len(tokens), [Shift(*row) for row in rows], _risen_words(reference.vocabulary, tokens))
+
+
+def _distinct(tokens: Tokens) -> Tokens:
+    """One text for each bag of words, whatever its handles, links and punctuation."""
+    words = tokens.keep(is_word(tokens))
+    running = np.append(np.uint64(0), np.cumsum(words.hashes))
+    return tokens[np.unique(np.diff(running[words.bounds]), return_index=True)[1]]
+
+
+def _risen_words(vocabulary: Vocabulary, tokens: Tokens) -> list[Shift]:
+    words = tokens.keep(is_word(tokens))
+    hashes, first, word_of = np.unique(words.hashes, return_index=True, return_inverse=True)
+    # A word counts once for each new text, so that one repetitive text cannot raise it.
+    uses = np.bincount(np.unique(word_of * len(words) + words.rows) // len(words), minlength=len(hashes))
+    usual_uses = vocabulary.uses_of(hashes)
+    now, usual = uses / len(words), usual_uses / vocabulary.texts
+    # Without drift, each use of a word is as likely to fall in any one text, old or new.
+    chance = bdtrc(uses - 1, uses + usual_uses, len(words) / (len(words) + vocabulary.texts))
+    risen = (now >= _WORD_SHARE) & (now >= _WORD_FACTOR * usual) & (chance * len(hashes) < _WORD_CHANCE)
+    widespread = bool(np.mean(words.keep(risen[word_of]).lengths > 0) >= _SHARE_WITH_RISEN_WORDS)
+    named = np.flatnonzero(risen)[np.argsort((usual - now)[risen], kind="stable")][:_WORDS_NAMED]
+    rows = zip(words.spell(first[named]), usual[named].tolist(), now[named].tolist(), strict=True)
+    return [Shift(*row, drifted=widespread) for row in rows]

@@ -1,0 +1,79 @@
+"""Labels one file of an inbox, and says what became of it."""
+
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import pyarrow as pa
+
+from moodline.data.scoring import Classify, score_file
+from moodline.errors import MoodlineError, PassingFault
+from moodline.loading import Found
+from moodline.monitoring.drift import Drift, Sample, compare
+from moodline.monitoring.inbox import Arrival, Inbox, Scoring
+from moodline.monitoring.reference import Reference
+
+
+@dataclass(frozen=True)
+class Labeller:
+    champion: Found
+    classify: Classify
+    reference: Reference | None
+
+
+@dataclass(frozen=True)
+class Labelled:
+    receipt: dict[str, Any]
+    drift: Drift | None
+
+
+@dataclass(frozen=True)
+class SetAside:
+    reason: str
+
+
+def label(arrival: Arrival, inbox: Inbox, labeller: Labeller, scoring: Scoring) -> Labelled | SetAside | None:
+    """None for a file that is still being copied. A fault that is not the file's own is raised."""
+    if not arrival.is_unchanged:
+        return None
+    sample = Sample()
+
+    def classify_and_sample(texts: pa.Array) -> tuple[pa.Array, Any]:
+        sample.add(texts)
+        return labeller.classify(texts)
+
+    output = inbox.outbox / f"{arrival.stem}.{scoring.format}"
+    draft = output.with_name(f".draft{output.suffix}")
+    try:
+        scored = score_file(arrival.path, draft, classify_and_sample, scoring.reading)
+    except MoodlineError as error:
+        if not arrival.is_unchanged:
+            return None
+        if isinstance(error, PassingFault) or getattr(error.__cause__, "errno", None):
+            raise
+        inbox.set_aside(arrival, str(error))
+        return SetAside(str(error))
+    if not arrival.is_unchanged:
+        draft.unlink()
+        return None
+    champion, reference = labeller.champion, labeller.reference
+    drift = compare(reference, champion.model, sample.texts) if reference else None
+    receipt = {
+        "file": arrival.name,
+        "sha256": arrival.digest,
+        "output": output.name,
+        "time": datetime.now(UTC).isoformat(timespec="seconds"),
+        "model": champion.name,
+        "version": champion.version,
+        "rows": {
+            "read": scored.rows,
+            "labelled": scored.labelled,
+            "empty": scored.empty,
+            "malformed": scored.malformed,
+        },
+        "labels": dict(scored.label_counts),
+        "drift": {"found": drift.found, "summary": str(drift), **asdict(drift)} if drift else None,
+    }
+    draft.replace(output)
+    inbox.record(arrival, receipt)
+    return Labelled(receipt, drift)

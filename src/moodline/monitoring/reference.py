@@ -1,0 +1,77 @@
+"""What was usual when a model was trained. It is stored with each version, and holds no text."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.errors import MoodlineError
+from moodline.models import Model
+from moodline.text import Flag, Tokens
+
+REFERENCE = "drift-reference.npz"
+SAMPLE_ROWS = 20_000
+"""Enough to know any share to within a point."""
+FIRST_LABEL = 2
+"""Where the labels start among the rows of `measures`."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How often the training texts used each word."""
+
+    hashes: NDArray[np.uint64]
+    uses: NDArray[np.int64]
+    texts: int
+
+    def uses_of(self, hashes: NDArray[np.uint64]) -> NDArray[np.int64]:
+        if not len(self.hashes):
+            return np.zeros(len(hashes), np.int64)
+        nearest = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
+        return np.where(self.hashes[nearest] == hashes, self.uses[nearest], 0)
+
+
+@dataclass(frozen=True)
+class Reference:
+    vocabulary: Vocabulary
+    means: NDArray[np.float64]
+    variances: NDArray[np.float64]
+    rows: int
+    """Held-out texts behind `means` and `variances`. On its own training texts, a model meets no new word."""
+
+    @classmethod
+    def of(cls, model: Model, train: Tokens, held_out: Tokens) -> Self:
+        hashes, uses = np.unique(train.hashes[is_word(train)], return_counts=True)
+        vocabulary = Vocabulary(hashes, uses, len(train))
+        values = measures(model, vocabulary, held_out[:SAMPLE_ROWS])
+        return cls(vocabulary, values.mean(axis=1), values.var(axis=1), values.shape[1])
+
+    def save(self, path: Path) -> None:
+        np.savez(path, **vars(self.vocabulary), means=self.means, variances=self.variances, rows=self.rows)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with path.open("rb") as file:
+                stored = np.load(file)
+                vocabulary = Vocabulary(stored["hashes"], stored["uses"], int(stored["texts"]))
+                return cls(vocabulary, stored["means"], stored["variances"], int(stored["rows"]))
+        except (BadZipFile, EOFError, KeyError, ValueError) as error:
+            raise MoodlineError(f"The champion's {path.name} is damaged: restore it, or retrain.") from error
+
+
+def is_word(tokens: Tokens) -> NDArray[np.bool_]:
+    """Handles and links are new all the time, and say nothing of drift."""
+    return tokens.has(Flag.WORD | Flag.HASHTAG | Flag.EMOJI)
+
+
+def measures(model: Model, vocabulary: Vocabulary, tokens: Tokens) -> NDArray[np.float64]:
+    """A column for each text: its share of unseen words, the model's confidence, and a 1 for its label."""
+    words = tokens.keep(is_word(tokens))
+    unseen = words.keep(vocabulary.uses_of(words.hashes) == 0).lengths / words.lengths.clip(min=1)
+    probabilities = model.proba_of_tokens(tokens)
+    labels = np.arange(len(model.classes))[:, None] == probabilities.argmax(axis=1)
+    return np.vstack([unseen, probabilities.max(axis=1), labels])

@@ -1,0 +1,81 @@
+"""A Dask cluster that the user runs: checking it, and labelling shards of texts on it."""
+
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from moodline.errors import MoodlineError, PassingFault
+from moodline.loading import Found
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from moodline.data.scoring import Classify
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 5, 30
+
+
+@contextmanager
+def connected(address: str) -> Iterator["Client"]:
+    """A client of a cluster that can do our work. Dask itself would wait for ever for a worker."""
+    if find_spec("prefect_dask") is None:
+        raise MoodlineError("--dask needs moodline's `dask` extra: run `uv sync --extra dask` in the clone.")
+    from distributed import Client
+
+    # Sending data with the work is what spares the workers a shared disk.
+    warnings.filterwarnings("ignore", "Sending large graph")
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except ValueError:
+        raise MoodlineError(f"{address} is no Dask address: give one such as tcp://127.0.0.1:8786.") from None
+    except OSError:
+        raise PassingFault(
+            f"No Dask scheduler answers at {address}: start it, or leave out --dask."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:
+            raise PassingFault(f"The Dask cluster has no workers: run `dask worker {address}`.") from None
+        ours = version("moodline")
+        for worker, theirs in client.run(version, "moodline", on_error="return").items():
+            if theirs != ours:
+                raise MoodlineError(f"The Dask worker {worker} lacks moodline {ours}: install it there.")
+        yield client
+
+
+@contextmanager
+def classifier(found: Found, min_confidence: float, dask: str | None) -> Iterator["Classify"]:
+    """Labels texts here, or cuts each batch into a shard for every worker. The model is sent once."""
+    if dask is None:
+        yield found.classifier(min_confidence)
+        return
+    with connected(dask) as client:
+        from distributed import KilledWorker
+
+        [model] = client.scatter([found], broadcast=True, hash=False)
+
+        def classify(texts: pa.Array) -> tuple[pa.Array, Any]:
+            parts = np.array_split(np.arange(len(texts)), max(1, len(client.nthreads())))
+            shards = [
+                client.submit(_classify, model, texts.take(rows), min_confidence, pure=False)
+                for rows in parts
+            ]
+            try:
+                labels, confidence = zip(*client.gather(shards), strict=True)
+            except (CancelledError, KilledWorker, OSError) as error:
+                raise PassingFault(f"The Dask cluster lost a shard ({error}): check its workers.") from None
+            return pa.concat_arrays(labels), np.concatenate(confidence)
+
+        yield classify
+
+
+def _classify(found: Found, texts: pa.Array, min_confidence: float) -> tuple[pa.Array, Any]:
+    return found.classifier(min_confidence)(texts)

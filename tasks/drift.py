@@ -1,0 +1,49 @@
+"""Stores what is usual for a new version, and tells people when new texts differ from it."""
+
+from pathlib import Path
+from typing import Any
+
+from prefect.artifacts import create_table_artifact
+
+from moodline.errors import MoodlineError
+from moodline.models import Model
+from moodline.monitoring.drift import Drift
+from moodline.monitoring.reference import REFERENCE, Reference
+from moodline.registry.layout import Version
+from moodline.registry.loading import version_files
+from moodline.tasks.stage import announce, say, stage, warn
+from moodline.text import Tokens
+
+
+@stage("profile for drift")
+def store_reference(model: Model, train: Tokens, test: Tokens, folder: Path) -> None:
+    Reference.of(model, train, test).save(folder / REFERENCE)
+
+
+def load_reference(version: Version) -> Reference | None:
+    """Files are labelled even without it."""
+    try:
+        with version_files(version, REFERENCE) as path:
+            return Reference.load(path)
+    except MoodlineError as error:
+        warn(f"Drift cannot be checked. {error}")
+        return None
+
+
+def report_drift(drift: Drift, receipt: dict[str, Any]) -> None:
+    (warn if drift.found else say)(f"{receipt['file']}: {drift}")
+    if not drift.found:
+        return
+    announce("drift.detected", receipt["model"], receipt | {"reason": f"{receipt['file']}: {drift}"})
+    # A table's cells are shown as text, and Markdown would not be: the words are the users' own.
+    rows = [
+        {
+            "file": receipt["file"],
+            "what": f"the word {shift.what}" if shift in drift.words else shift.what,
+            "usually": f"{shift.usual:.1%}",
+            "now": f"{shift.now:.1%}",
+            "drifted": "yes" if shift.drifted else "no",
+        }
+        for shift in drift.shifts + drift.words
+    ]
+    create_table_artifact(rows, "drift", "How a file differs from the texts that the champion was built on.")

@@ -1,0 +1,79 @@
+"""Labels the new files of an inbox."""
+
+from contextlib import ExitStack
+from datetime import datetime
+from typing import Any
+
+from prefect.artifacts import create_table_artifact
+
+from moodline.loading import Found
+from moodline.monitoring.inbox import Arrival, Inbox, Scoring
+from moodline.monitoring.labelling import Labelled, Labeller, SetAside, label
+from moodline.registry.loading import find_champion, load_model
+from moodline.servers.cluster import classifier
+from moodline.tasks.drift import load_reference, report_drift
+from moodline.tasks.stage import announce, say, stage, warn
+
+Line = dict[str, Any]
+"""What became of a file."""
+
+
+@stage("find new files")
+def find_new_files(inbox: Inbox) -> tuple[list[Arrival], list[Line]]:
+    arrivals, unreadable = inbox.arrivals()
+    inbox.wait_to_settle(arrivals)
+    return arrivals, [_line(name, "failed", error) for name, error in unreadable.items()]
+
+
+@stage("load champion")
+def load_champion(scoring: Scoring, stack: ExitStack) -> Labeller:
+    version = find_champion(scoring.name)
+    champion = Found(load_model(version), version.name, version.number)
+    say(f"Answered by {champion}.")
+    classify = stack.enter_context(classifier(champion, scoring.min_confidence, scoring.dask))
+    return Labeller(champion, classify, load_reference(version))
+
+
+@stage("label", run_name="label {arrival.name}")
+def label_file(arrival: Arrival, inbox: Inbox, labeller: Labeller, scoring: Scoring) -> Line:
+    match label(arrival, inbox, labeller, scoring):
+        case Labelled(receipt, drift):
+            done = f"{receipt['rows']['labelled']:,} rows by {labeller.champion}, in {receipt['output']}."
+            say(f"{arrival.name}: labelled {done}")
+            if drift:
+                report_drift(drift, receipt)
+            return _line(arrival.name, "labelled", f"{done} {drift or ''}".strip())
+        case SetAside(reason):
+            warn(f"{arrival.name} was set aside. {reason}")
+            announce("file.set-aside", labeller.champion.name, {"file": arrival.name, "reason": reason})
+            return _line(arrival.name, "set aside", reason)
+    say(f"{arrival.name} is still being written, so it waits for the next run.")
+    return _line(arrival.name, "waiting", "It is still being written.")
+
+
+def label_files(arrivals: list[Arrival], inbox: Inbox, scoring: Scoring) -> list[Line]:
+    """A file that fails stays in the inbox for the next run, and does not stop the others."""
+    lines = []
+    with ExitStack() as stack:
+        labeller = load_champion(scoring, stack)
+        for arrival in arrivals:
+            try:
+                lines.append(label_file(arrival, inbox, labeller, scoring))
+            except Exception as error:
+                lines.append(_line(arrival.name, "failed", str(error) or type(error).__name__))
+    return lines
+
+
+@stage("report")
+def report_files(lines: list[Line]) -> None:
+    create_table_artifact(lines, "scored-files", "What became of each new file.")
+
+
+def run_name() -> str:
+    return f"score {datetime.now():%Y-%m-%d %H:%M}"
+
+
+def _line(name: str, result: str, detail: str) -> Line:
+    line = {"file": name, "result": result, "detail": detail}
+    # A file's name need not be valid Unicode, and Prefect's records must be.
+    return {key: value.encode(errors="replace").decode() for key, value in line.items()}
