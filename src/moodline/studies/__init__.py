@@ -1,1 +1,1 @@
-"""The two published studies, rerun from the product's own parts: as they were done, and without their leaks."""
+"""The two published studies, rerun from our own parts: as they were done, and without their leaks."""

@@ -38,7 +38,7 @@ _BITS = 28
 
 
 def _as_in_the_study(variant: Variant) -> Variant:
-    """Its pipelines apply none of the preprocessing that it describes, except the step that a row is about."""
+    """The study applies none of the preprocessing that it describes, but for the step that names a row."""
     steps = replace(NO_STEPS, negation=variant.steps.negation, stop_words=variant.steps.stop_words)
     return replace(variant, steps=steps, ngrams=variant.ngrams and replace(variant.ngrams, bits=_BITS))
 

@@ -81,7 +81,7 @@ class Stems:
             by_text = list(map(kept, texts))
         except TimeoutError as error:
             raise MoodlineError(
-                "NLTK's tokeniser gave up on a text, as it does on a very long run of digits: remove that row."
+                "NLTK's tokeniser gave up on a text, as it does on a long run of digits: remove that row."
             ) from error
         words = list(chain.from_iterable(by_text))
         tokens = tokens_from_words(list(map(stem, words)), np.array(list(map(len, by_text))))
