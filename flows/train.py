@@ -47,7 +47,7 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
     trainer, variants = build_features(split, tokens.train, settings)
     field = train_variants(trainer, variants, settings.dask)
     outcome = evaluate(field, trainer, split, tokens.test, settings)
-    store_reference(outcome.model, tokens.train, tokens.test, folder)
+    store_reference(outcome, tokens.train, folder)
 
     version = log_and_register(run, outcome, dataset)
     decision = promote(version, outcome, cases)

@@ -6,7 +6,7 @@ from typing import Any
 from prefect.artifacts import create_table_artifact
 
 from moodline.errors import MoodlineError
-from moodline.models import Model
+from moodline.evaluation.outcome import Outcome
 from moodline.monitoring.drift import Drift
 from moodline.monitoring.reference import REFERENCE, Reference
 from moodline.registry.layout import Version
@@ -16,8 +16,8 @@ from moodline.text import Tokens
 
 
 @stage("profile for drift")
-def store_reference(model: Model, train: Tokens, test: Tokens, folder: Path) -> None:
-    Reference.of(model, train, test).save(folder / REFERENCE)
+def store_reference(outcome: Outcome, train: Tokens, folder: Path) -> None:
+    Reference.of(outcome.model, train, outcome.split.test.texts).save(folder / REFERENCE)
 
 
 def load_reference(version: Version) -> Reference | None:

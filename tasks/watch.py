@@ -21,7 +21,7 @@ _held: deque[BaseFileLock] = deque(maxlen=64)
 
 
 def watch(_flow: Any, run: FlowRun, _state: State) -> None:
-    """An `on_running` hook. The system frees the run's lock however its process ends, which tells later runs."""
+    """An `on_running` hook. The run's lock is freed however its process ends, which tells later runs."""
     lock = _lock(run.id)
     lock.acquire()
     _held.append(lock)

@@ -33,8 +33,8 @@ def _check_reachable() -> None:
     with get_client(sync_client=True) as client:
         if error := client.api_healthcheck():
             raise MoodlineError(
-                f"Prefect's server at {client.api_url.netloc.decode()} does not answer ({type(error).__name__}):"
-                " start it, or unset PREFECT_API_URL to run without one."
+                f"Prefect's server at {client.api_url.netloc.decode()} does not answer"
+                f" ({type(error).__name__}): start it, or unset PREFECT_API_URL to run without one."
             )
 
 

@@ -21,7 +21,7 @@ def up(prefect_port: int | None, mlflow_port: int | None) -> None:
     from moodline.cli.terminal import line, note
     from moodline.servers.addresses import MLFLOW_PORT, PREFECT_PORT
     from moodline.servers.deployments import describe_home
-    from moodline.servers.stack import running_stack
+    from moodline.servers.stack import Stack
 
     home = describe_home()
     if os.environ.get("PREFECT_API_URL"):
@@ -31,12 +31,14 @@ def up(prefect_port: int | None, mlflow_port: int | None) -> None:
     note("Starting Prefect and MLflow.")
     with (
         suppress(KeyboardInterrupt),
-        running_stack(prefect_port or PREFECT_PORT, mlflow_port or MLFLOW_PORT) as stack,
+        Stack(prefect_port or PREFECT_PORT, mlflow_port or MLFLOW_PORT) as stack,
     ):
+        stack.start_servers()
+        # Prefect reads the address of its server as it is imported.
         from moodline.tasks.watch import close_abandoned_in_pool
 
         close_abandoned_in_pool()
-        stack.start_worker()
+        stack.start_schedules()
         line(f"Prefect: {stack.prefect}", "bold")
         line(f"MLflow:  {stack.mlflow}", "bold")
         if not home["has_source"]:

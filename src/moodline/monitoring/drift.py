@@ -4,17 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from moodline.models import Model
-from moodline.monitoring.reference import (
-    FIRST_LABEL,
-    SAMPLE_ROWS,
-    Reference,
-    Vocabulary,
-    is_word,
-    measures,
-)
+from moodline.monitoring.reference import SAMPLE_ROWS, Reference, Vocabulary, is_word, measures
 from moodline.text import Tokens, tokenise
 
 FEWEST_TEXTS = 30
@@ -56,7 +50,7 @@ class Drift:
         findings = [str(shift) for shift in self.shifts if shift.drifted]
         if self.words:
             findings.append(f"words that rose: {', '.join(word.what for word in self.words)}")
-        return f"Drift: {'; '.join(findings)}. Label some of these texts, and run `moodline evaluate` on them."
+        return f"Drift: {'; '.join(findings)}. Label a sample, and run `moodline evaluate`."
 
 
 class Sample:
@@ -76,27 +70,29 @@ class Sample:
 
 def compare(reference: Reference, model: Model, texts: pa.Array) -> Drift:
     """Repeats count once, as they did in training: a much-retweeted text is one piece of evidence."""
-    tokens = _distinct(tokenise(texts, model.steps))
+    texts = texts.take(_distinct(tokenise(texts, model.steps)))
+    tokens = tokenise(texts, model.steps)
     if len(tokens) < FEWEST_TEXTS:
         return Drift(len(tokens), [], [])
-    values = measures(model, reference.vocabulary, tokens)
+    values = measures(model, reference.vocabulary, texts)
     now = values.mean(axis=1)
     change = now - reference.means
     # The larger variance stands for both, since a small sample often understates its own.
     variance = np.maximum(values.var(axis=1), reference.variances)
-    beyond_chance = abs(change) > _STANDARD_ERRORS * np.sqrt(variance / len(tokens) + variance / reference.rows)
-    unseen, confidence = change[:FIRST_LABEL]
-    large = [unseen >= _UNSEEN_RISE, -confidence >= _CONFIDENCE_FALL, *abs(change[FIRST_LABEL:]) >= _LABEL_SHIFT]
+    error = np.sqrt(variance / len(tokens) + variance / reference.rows)
+    unseen, confidence, *labels = change
+    large = [unseen >= _UNSEEN_RISE, -confidence >= _CONFIDENCE_FALL, *(np.abs(labels) >= _LABEL_SHIFT)]
+    drifted = (abs(change) > _STANDARD_ERRORS * error) & large
     names = ["unseen words", "mean confidence", *(f"labelled {label}" for label in model.classes)]
-    rows = zip(names, reference.means.tolist(), now.tolist(), (beyond_chance & large).tolist(), strict=True)
+    rows = zip(names, reference.means.tolist(), now.tolist(), drifted.tolist(), strict=True)
     return Drift(len(tokens), [Shift(*row) for row in rows], _risen_words(reference.vocabulary, tokens))
 
 
-def _distinct(tokens: Tokens) -> Tokens:
-    """One text for each bag of words, whatever its handles, links and punctuation."""
+def _distinct(tokens: Tokens) -> NDArray[np.intp]:
+    """The position of one text for each bag of words, whatever its handles, links and punctuation."""
     words = tokens.keep(is_word(tokens))
     running = np.append(np.uint64(0), np.cumsum(words.hashes))
-    return tokens[np.unique(np.diff(running[words.bounds]), return_index=True)[1]]
+    return np.unique(np.diff(running[words.bounds]), return_index=True)[1]
 
 
 def _risen_words(vocabulary: Vocabulary, tokens: Tokens) -> list[Shift]:

@@ -6,17 +6,16 @@ from typing import Self
 from zipfile import BadZipFile
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from moodline.errors import MoodlineError
 from moodline.models import Model
-from moodline.text import Flag, Tokens
+from moodline.text import Flag, Tokens, tokenise
 
 REFERENCE = "drift-reference.npz"
-SAMPLE_ROWS = 20_000
+SAMPLE_ROWS = 10_000
 """Enough to know any share to within a point."""
-FIRST_LABEL = 2
-"""Where the labels start among the rows of `measures`."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Reference:
     """Held-out texts behind `means` and `variances`. On its own training texts, a model meets no new word."""
 
     @classmethod
-    def of(cls, model: Model, train: Tokens, held_out: Tokens) -> Self:
+    def of(cls, model: Model, train: Tokens, held_out: pa.ChunkedArray) -> Self:
         hashes, uses = np.unique(train.hashes[is_word(train)], return_counts=True)
         vocabulary = Vocabulary(hashes, uses, len(train))
         values = measures(model, vocabulary, held_out[:SAMPLE_ROWS])
@@ -68,10 +67,11 @@ def is_word(tokens: Tokens) -> NDArray[np.bool_]:
     return tokens.has(Flag.WORD | Flag.HASHTAG | Flag.EMOJI)
 
 
-def measures(model: Model, vocabulary: Vocabulary, tokens: Tokens) -> NDArray[np.float64]:
+def measures(model: Model, vocabulary: Vocabulary, texts: pa.Array | pa.ChunkedArray) -> NDArray[np.float64]:
     """A column for each text: its share of unseen words, the model's confidence, and a 1 for its label."""
+    tokens = tokenise(texts, model.steps)
     words = tokens.keep(is_word(tokens))
     unseen = words.keep(vocabulary.uses_of(words.hashes) == 0).lengths / words.lengths.clip(min=1)
-    probabilities = model.proba_of_tokens(tokens)
+    probabilities = model.predict_proba(texts)
     labels = np.arange(len(model.classes))[:, None] == probabilities.argmax(axis=1)
     return np.vstack([unseen, probabilities.max(axis=1), labels])

@@ -18,7 +18,7 @@ PREFECT_PORT, MLFLOW_PORT = 4200, 5000
 
 @contextmanager
 def announced(prefect: str, mlflow: str) -> Iterator[Callable[[], object]]:
-    """Call what this yields to tell other commands about `moodline up`. They believe it while the block lasts."""
+    """Call what this yields to tell other commands about `moodline up`, for as long as the block lasts."""
     try:
         held = FileLock(state_folder() / "up.lock", timeout=1).acquire()
     except Timeout:

@@ -19,7 +19,7 @@ _API_URL = "PREFECT_API_URL"
 
 @contextmanager
 def prefect_server() -> Iterator[Callable[[], None]]:
-    """Enter before importing Prefect, import while the server starts, then call what this yields to wait for it."""
+    """Enter before importing Prefect, import while the server starts, then call what this yields."""
     if not os.environ.get(_API_URL) and (up := running()):
         os.environ[_API_URL] = f"{up['prefect']}/api"
     if os.environ.get(_API_URL) or _profile_names_a_server():

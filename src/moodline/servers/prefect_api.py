@@ -1,4 +1,4 @@
-"""A Prefect server on the home's database, as a program: `python -m moodline.servers.prefect_api PORT [--whole]`.
+"""A Prefect server on the home's database: `python -m moodline.servers.prefect_api PORT [--whole]`.
 
 It starts sooner than Prefect's own temporary server, and stops when its standard input closes, so it
 cannot outlive a parent that is killed. `--whole` adds the UI, the scheduler and the blocks that notify.

@@ -4,9 +4,8 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from moodline.environment import home, state_folder
@@ -17,14 +16,33 @@ from moodline.servers.orchestration import last_words, wait_until_listening
 from moodline.servers.tether import PYTHON, started, tethered
 
 
-@dataclass
-class Stack:
-    prefect: str
-    mlflow: str
-    _exits: ExitStack
-    _logs: dict[subprocess.Popen[bytes], Path]
+class Stack(ExitStack):
+    """Its parts stop when the block ends, the last one first."""
 
-    def start_worker(self) -> None:
+    def __init__(self, prefect_port: int, mlflow_port: int) -> None:
+        super().__init__()
+        self._prefect_port, self._mlflow_port = prefect_port, mlflow_port
+        self._logs: dict[subprocess.Popen[bytes], Path] = {}
+        self.prefect = f"http://{LOOPBACK}:{prefect_port}"
+        self.mlflow = remote_mlflow() or f"http://{LOOPBACK}:{mlflow_port}"
+
+    def start_servers(self) -> None:
+        announce = self.enter_context(announced(self.prefect, self.mlflow))
+        mlflow_port = 0 if remote_mlflow() else self._mlflow_port
+        with _reserve(self._prefect_port, "--prefect-port"):
+            _reserve(mlflow_port, "--mlflow-port").close()
+        os.environ.update(MOODLINE_HOME=str(home()), PREFECT_API_URL=f"{self.prefect}/api")
+        command = [*PYTHON, "moodline.servers.prefect_api", str(self._prefect_port), "--whole"]
+        servers = {self._prefect_port: self._start("prefect", command)}
+        if mlflow_port:
+            servers[mlflow_port] = self._start_mlflow()
+        for port, server in servers.items():
+            wait_until_listening(server, port, self._logs[server])
+        announce()
+
+    def start_schedules(self) -> None:
+        _run_prefect("work-pool", "create", POOL, "--type", "process", "--overwrite")
+        _run_prefect("deploy", "--all", "--prefect-file", str(deployments_file()))
         self._start("worker", tethered("prefect", "worker", "start", "--pool", POOL, "--name", "moodline-up"))
 
     def wait(self) -> None:
@@ -35,52 +53,27 @@ class Stack:
                     raise MoodlineError(f"A server stopped ({last_words(log)}): see {log}.")
             time.sleep(0.5)
 
+    def _start_mlflow(self) -> subprocess.Popen[bytes]:
+        from moodline.registry.database import artifact_root
+        from moodline.registry.store import Store
+
+        command = tethered("mlflow", "server", "--host", LOOPBACK, "--port", str(self._mlflow_port))
+        command += ["--workers", "1", "--no-serve-artifacts"]
+        command += ["--default-artifact-root", artifact_root().as_uri()]
+        # Opening the store makes it, or follows a move. Its address may hold a password, so is no argument.
+        store = {"MLFLOW_BACKEND_STORE_URI": Store().uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        return self._start("mlflow", command, store)
+
     def _start(
         self, name: str, command: list[str], environment: Mapping[str, str] = {}
     ) -> subprocess.Popen[bytes]:
         log = state_folder() / f"up-{name}.log"
-        process = self._exits.enter_context(started(command, log, environment))
+        process = self.enter_context(started(command, log, environment))
         self._logs[process] = log
         return process
 
 
-@contextmanager
-def running_stack(prefect_port: int, mlflow_port: int) -> Iterator[Stack]:
-    """Both servers answer, and the schedules are deployed. The parts stop in reverse order."""
-    prefect, remote = f"http://{LOOPBACK}:{prefect_port}", remote_mlflow()
-    with ExitStack() as exits:
-        stack = Stack(prefect, remote or f"http://{LOOPBACK}:{mlflow_port}", exits, {})
-        announce = exits.enter_context(announced(stack.prefect, stack.mlflow))
-        with (
-            _reserved(prefect_port, "--prefect-port"),
-            _reserved(0 if remote else mlflow_port, "--mlflow-port"),
-        ):
-            os.environ |= {"MOODLINE_HOME": str(home()), "PREFECT_API_URL": f"{prefect}/api"}
-        command = [*PYTHON, "moodline.servers.prefect_api", str(prefect_port), "--whole"]
-        servers = {prefect_port: stack._start("prefect", command)}
-        if not remote:
-            servers[mlflow_port] = stack._start("mlflow", *_mlflow_server(mlflow_port))
-        for port, server in servers.items():
-            wait_until_listening(server, port, stack._logs[server])
-        announce()
-        _prefect("work-pool", "create", POOL, "--type", "process", "--overwrite")
-        _prefect("deploy", "--all", "--prefect-file", str(deployments_file()))
-        yield stack
-
-
-def _mlflow_server(port: int) -> tuple[list[str], dict[str, str]]:
-    from moodline.registry import database
-    from moodline.registry.store import Store
-
-    command = tethered("mlflow", "server", "--host", LOOPBACK, "--port", str(port), "--workers", "1")
-    return [*command, "--no-serve-artifacts", "--default-artifact-root", database.artifact_root().as_uri()], {
-        # Opening the store makes it, or follows a move. Its address may hold a password, so it is no argument.
-        "MLFLOW_BACKEND_STORE_URI": Store().uri,
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    }
-
-
-def _reserved(port: int, option: str) -> socket.socket:
+def _reserve(port: int, option: str) -> socket.socket:
     try:
         return socket.create_server((LOOPBACK, port))
     except OSError as error:
@@ -89,9 +82,9 @@ def _reserved(port: int, option: str) -> socket.socket:
         ) from None
 
 
-def _prefect(*arguments: str) -> None:
+def _run_prefect(*arguments: str) -> None:
     log = state_folder() / "up-deploy.log"
     with started([*PYTHON, "prefect", "--no-prompt", *arguments], log) as process:
         pass
     if process.returncode:
-        raise MoodlineError(f"The schedules could not be deployed ({last_words(log)}): see {log}.")
+        raise MoodlineError(f"The schedules could not be deployed: see {log}.")
