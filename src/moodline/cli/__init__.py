@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from moodline.cli import check, registry, reproduce, train, up, use
+from moodline.cli import check, registry, reproduce, serve, train, up, use
 from moodline.errors import MoodlineError
 
 
@@ -46,7 +46,7 @@ def main() -> None:
 main.add_command(train.train)
 main.add_command(check.check)
 main.add_command(reproduce.reproduce)
-for _command in (use.predict, use.score, use.evaluate, up.up, up.inbox, up.deployments):
+for _command in (use.predict, use.score, use.evaluate, serve.serve, up.up, up.inbox, up.deployments):
     main.add_command(_command)
 for _command in (registry.history, registry.rollback, registry.promote, registry.export, registry.prune):
     main.add_command(_command)

@@ -1,0 +1,44 @@
+"""`moodline serve`."""
+
+import click
+
+from moodline.cli.options import name_or_folder
+
+
+@click.command()
+@name_or_folder
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Where to listen. There is no login: whoever can reach it can use the model.",
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free one."
+)
+@click.option(
+    "--max-bytes",
+    type=click.IntRange(min=1),
+    default=2_000_000,
+    show_default=True,
+    metavar="N",
+    help="The largest request body.",
+)
+@click.option(
+    "--poll",
+    type=click.FloatRange(0.01, 86_400),
+    default=2,
+    show_default=True,
+    metavar="SECONDS",
+    help="How often to look for a new champion.",
+)
+def serve(name: str | None, host: str, port: int, max_bytes: int, poll: float) -> None:
+    """Predict and explain over HTTP, always with the current champion."""
+    import logging
+
+    from moodline.serving import server
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("moodline").setLevel(logging.INFO)
+    server.serve(name, host, port, max_bytes, poll)

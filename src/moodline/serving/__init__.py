@@ -1,0 +1,1 @@
+"""Predictions over HTTP, from a model that follows the registry."""

@@ -1,0 +1,107 @@
+"""The HTTP interface."""
+
+import json
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from moodline.errors import MoodlineError
+from moodline.evaluation.polarity import polarity_of
+from moodline.loading import Found
+from moodline.models.explain import explain as explanation_of
+from moodline.serving.champion import Champion
+from moodline.serving.messages import Answerer, Explained, ExplainRequest, Health, Predicted, PredictRequest
+
+_PAGE = {
+    "/": ("page.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+}
+_PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"}
+# Up to this size, a linear model answers in less time than handing the work to a thread takes.
+_QUICK_TEXTS, _QUICK_CHARACTERS = 32, 4000
+_PROBLEMS_TOLD = 10
+
+
+def create_app(champion: Champion, max_bytes: int) -> FastAPI:
+    # FastAPI's own documentation pages load their scripts from a CDN, so only openapi.json is served.
+    app = FastAPI(
+        title="moodline",
+        version=version("moodline"),
+        docs_url=None,
+        redoc_url=None,
+        max_body_size=max_bytes,
+        exception_handlers={RequestValidationError: _refuse, MoodlineError: _pass_on},
+    )
+
+    @app.post("/predict")
+    async def predict(request: PredictRequest) -> Predicted:
+        """Label one text or many."""
+        found, texts = champion.found, request.each_text
+        quick = len(texts) <= _QUICK_TEXTS and sum(map(len, texts)) <= _QUICK_CHARACTERS
+        if quick and found.model.encoder is None:
+            return _predicted(found, request)
+        return await run_in_threadpool(_predicted, found, request)
+
+    @app.post("/explain")
+    def explain(request: ExplainRequest) -> Explained:
+        """Label a text, and say which words pushed which way."""
+        found = champion.found
+        model = found.model
+        labels, confidence = model.classify(
+            [request.text], [request.topic], min_confidence=request.min_confidence
+        )
+        return Explained(
+            label=labels[0],
+            confidence=confidence[0],
+            model=Answerer.of(found),
+            explanation=explanation_of(model, request.text, request.topic),
+            polarity={label: polarity_of(label) for label in model.classes},
+        )
+
+    @app.get("/health")
+    async def health() -> Health:
+        """Always 200 while requests are answered, so that a store's fault takes no server out of service."""
+        found = champion.found
+        return Health(
+            status="stale" if champion.problem else "ok",
+            model=Answerer.of(found),
+            classes=found.model.classes,
+        )
+
+    for route, (name, media_type) in _PAGE.items():
+        app.add_route(route, _page_part(name, media_type), include_in_schema=False)
+    return app
+
+
+def _predicted(found: Found, request: PredictRequest) -> Predicted:
+    labels, confidence = found.model.classify(
+        request.each_text, request.each_topic, min_confidence=request.min_confidence
+    )
+    pairs = zip(labels.tolist(), confidence.tolist(), strict=True)
+    predictions = [{"label": label, "confidence": chance} for label, chance in pairs]
+    return Predicted.model_validate({"model": Answerer.of(found), "predictions": predictions})
+
+
+def _page_part(name: str, media_type: str) -> Callable[[Request], Response]:
+    content = Path(__file__).with_name(name).read_bytes()
+    return lambda _: Response(content, headers=_PAGE_HEADERS, media_type=media_type)
+
+
+async def _refuse(_: Request, error: RequestValidationError) -> Response:
+    """FastAPI's own answer repeats the input, and fails on any that is not valid UTF-8 or not finite."""
+    if isinstance(error.body, bytes):
+        return JSONResponse({"detail": "Send JSON, with the header Content-Type: application/json."}, 415)
+    problems = [
+        {key: each[key] for key in ("loc", "msg", "type")} for each in error.errors()[:_PROBLEMS_TOLD]
+    ]
+    return Response(json.dumps({"detail": problems}), 422, media_type="application/json")
+
+
+async def _pass_on(_: Request, error: MoodlineError) -> Response:
+    return JSONResponse({"detail": str(error)}, 400)
