@@ -1,0 +1,18 @@
+import pytest
+
+from tests.registry.training import outcome
+from tests.serving.running import MAX_BYTES, served
+
+
+@pytest.fixture(scope="session")
+def model():
+    return outcome().model
+
+
+@pytest.fixture(scope="session")
+def client(model, tmp_path_factory):
+    """A client of one server, which serves that model from a folder."""
+    folder = tmp_path_factory.mktemp("served")
+    model.save(folder / "exported")
+    with served(folder, "--name", "exported", "--max-bytes", MAX_BYTES) as (_, client):
+        yield client

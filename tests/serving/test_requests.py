@@ -1,0 +1,132 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from moodline.data.limits import MAX_TEXT_CHARACTERS
+from moodline.serving.messages import MAX_TEXTS
+from tests.serving.running import MAX_BYTES
+
+TEXTS = ["what a lovely day :)", "this is awful", "", "Отличный день", "NA"]
+JSON = {"Content-Type": "application/json"}
+
+
+def post(client, route, body):
+    """Unlike the client's own encoder, this one writes lone surrogates and NaN."""
+    return client.post(route, content=body if isinstance(body, bytes) else json.dumps(body), headers=JSON)
+
+
+def predictions(labels, confidence):
+    return [{"label": label, "confidence": chance} for label, chance in zip(labels, confidence, strict=True)]
+
+
+@pytest.mark.parametrize("copies", [0, 1, 500])
+def test_many_texts_get_the_models_answers_in_order(client, model, copies):
+    answer = post(client, "/predict", {"texts": TEXTS * copies}).json()
+    assert answer["predictions"] == predictions(*model.classify(TEXTS * copies))
+    assert answer["model"] == {"name": "exported", "version": None, "variant": "fast"}
+
+
+@pytest.mark.parametrize("text", [*TEXTS, "love it \ud83d", "\udc00\0"])
+def test_one_text_gets_one_answer_even_with_half_an_emoji(client, model, text):
+    (expected,) = predictions(*model.classify([text]))
+    assert post(client, "/predict", {"text": text}).json()["predictions"] == [expected]
+    explained = post(client, "/explain", {"text": text}).json()
+    assert {key: explained[key] for key in expected} == expected
+
+
+def test_below_the_least_confidence_the_answer_is_unsure(client, model):
+    labels, confidence = model.classify(TEXTS)
+    least = sorted(confidence)[-1]
+    answers = post(client, "/predict", {"texts": TEXTS, "min_confidence": least}).json()["predictions"]
+    assert [each["label"] for each in answers if each["label"] != "unsure"] == [labels[confidence.argmax()]]
+    assert post(client, "/explain", {"text": "", "min_confidence": 1}).json()["label"] == "unsure"
+
+
+def test_an_explanation_adds_up(client):
+    answer = post(client, "/explain", {"text": "Lovely food, awful wait"}).json()
+    explanation = answer["explanation"]
+    words = dict(explanation["words"])
+    assert list(words) == ["lovely", "food", ",", "awful", "wait"]
+    assert explanation["bias"] + sum(words.values()) == pytest.approx(explanation["score"], abs=1e-3)
+    assert answer["polarity"] == {"negative": -1, "neutral": 0, "positive": 1}
+
+
+@pytest.mark.parametrize("topics", [{"topic": "trains"}, {"topics": ["trains", None]}, {"topic": None}])
+def test_unknown_topics_get_the_general_model(client, model, topics):
+    answer = post(client, "/predict", {"texts": TEXTS[:2], **topics}).json()
+    assert answer["predictions"] == predictions(*model.classify(TEXTS[:2]))
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ({}, "either text or texts"),
+        ({"text": "a", "texts": ["b"]}, "either text or texts"),
+        ({"texts": "not a list"}, "valid list"),
+        ({"texts": ["a", None]}, "valid string"),
+        ({"text": 7}, "valid string"),
+        ({"text": "a", "minconfidence": 0.9}, "minconfidence"),
+        ({"text": "a", "min_confidence": 1.5}, "less than or equal to 1"),
+        ({"text": "a", "min_confidence": float("nan")}, "finite"),
+        ({"texts": ["a", "b"], "topics": ["x"]}, "as many topics"),
+        ({"text": "a", "topic": "x", "topics": ["x"]}, "one topic"),
+        ({"text": "a", "topic": "\ud83d"}, "unicode"),
+        ({"text": "a", "\ud83d": "\ud83d"}, "unicode"),
+        ({"text": "a" * (MAX_TEXT_CHARACTERS + 1)}, "cut it to 100,000"),
+        ({"texts": [""] * (MAX_TEXTS + 1)}, "at most 10000"),
+        (b'{"text": ', "JSON"),
+        (b'{"text": "\xff"}', "parsing"),
+        (b"[" * 100_000, "parsing"),
+        (b"", "required"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_request_is_refused_with_the_reason(client, body, said):
+    response = post(client, "/predict", body)
+    assert response.status_code in (400, 422)
+    assert said in response.text
+    assert len(response.text) < 1000
+
+
+def test_a_form_is_told_to_send_json(client):
+    response = client.post("/predict", data={"text": "hello"})
+    assert response.status_code == 415
+    assert "application/json" in response.text
+
+
+strings = st.text(st.characters() | st.characters(categories=["Cs"]))
+values = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | strings, st.lists, max_leaves=4
+)
+others = dict.fromkeys(("texts", "topic", "topics", "min_confidence"), values | strings)
+
+
+@settings(max_examples=200)
+@given(
+    st.sampled_from(["/predict", "/explain"]),
+    st.fixed_dictionaries({"text": strings}, optional=others)
+    | st.dictionaries(strings, values)
+    | st.binary(),
+)
+def test_no_body_is_the_servers_fault(client, route, body):
+    response = post(client, route, body)
+    assert response.status_code in (200, 400, 422)
+    assert response.json()
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize(("excess", "status"), [(0, 200), (1, 413)])
+def test_the_size_limit_holds_to_the_byte(client, chunked, excess, status):
+    body = b'{"text": "fine"}'.ljust(MAX_BYTES + excess)
+    chunks = (body[start : start + 10_000] for start in range(0, len(body), 10_000))
+    response = client.post("/predict", content=chunks if chunked else body, headers=JSON)
+    assert ("content-length" in response.request.headers) != chunked
+    assert response.status_code == status
+
+
+def test_health_and_openapi_describe_the_service(client, model):
+    health = client.get("/health").json()
+    assert (health["status"], health["classes"]) == ("ok", list(model.classes))
+    assert set(client.get("/openapi.json").json()["paths"]) == {"/predict", "/explain", "/health"}
