@@ -4,7 +4,10 @@ import logging
 import warnings
 from typing import Any
 
+import numpy as np
+import onnx
 import torch
+from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from moodline.encoder.scoring import Graph
@@ -25,14 +28,13 @@ class Network(nn.Module):
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
         states = self.body(input_ids=tokens, attention_mask=mask).last_hidden_state
         if mask is None:
-            # A product of matrices would round differently for one text than for many.
-            return (states.mean(1)[:, None] * self.head.weight).sum(2) + self.head.bias
+            # In single precision, these sums would round differently for one text than for many.
+            return (states.double().mean(1) @ self.head.weight.double().T).float() + self.head.bias
         return self.head((states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)).float()
 
     def to_onnx(self, example: list[int]) -> Graph:
         """For batches without padding. `example` is the tokens of any text of a few words."""
-        exporter_log = logging.getLogger("torch.onnx")
-        exporter_log.setLevel(logging.ERROR)
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
                 self.cpu().eval(),
@@ -43,7 +45,18 @@ class Network(nn.Module):
                 verbose=False,
             )
         assert program is not None
-        # The exporter notes the source line of each node, with this machine's paths.
-        for node in program.model.graph.all_nodes():
-            node.metadata_props.clear()
-        return Graph(program.model_proto.SerializeToString())
+        model = program.model_proto
+        for node in model.graph.node:
+            # The exporter notes each node's source line, with this machine's paths.
+            node.ClearField("metadata_props")
+        _store_in_half_precision(model.graph)
+        return Graph(model.SerializeToString())
+
+
+def _store_in_half_precision(graph: onnx.GraphProto) -> None:
+    """Halves the file. ONNX Runtime widens the matrices once, as it loads them."""
+    for weights in graph.initializer:
+        if weights.data_type == onnx.TensorProto.FLOAT and len(weights.dims) == 2:
+            name, halved = weights.name, numpy_helper.to_array(weights).astype(np.float16)
+            weights.CopyFrom(numpy_helper.from_array(halved, f"{name}.half"))
+            graph.node.insert(0, helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT))

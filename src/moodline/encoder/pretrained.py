@@ -48,8 +48,13 @@ def load(name: str) -> tuple[Any, Reader]:
         tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise MoodlineError(f"{name} has no vocabulary: save the encoder's tokenizer beside it.")
+        # On texts this short, plain attention trains twice as fast on a CPU as the fused kind.
         body = AutoModel.from_pretrained(
-            source, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+            source,
+            use_safetensors=True,
+            trust_remote_code=False,
+            dtype=torch.float32,
+            attn_implementation="eager",
         )
         reader = Reader.around(tokenizer.backend_tokenizer, tokenizer.unk_token_id)
     if body.num_parameters() > MOST_PARAMETERS:
