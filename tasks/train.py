@@ -22,7 +22,7 @@ class Field(NamedTuple):
 @stage("train", run_name="train {variant.name}")
 def train_variant(trainer: Trainer, variant: Variant, tuned: Tuned | None = None) -> Trained:
     trained = train_with(tuned, trainer, variant) if tuned else trainer.train(variant)
-    score = f"{METRIC_NAMES[trainer.metric]} {100 * trained.validation_score:.1f}"
+    score = f"{METRIC_NAMES[trainer.metric]} {100 * trained.validation.score:.1f}"
     say(f"Trained {variant.name} in {trained.seconds:.1f} s: {score} on validation rows.")
     return trained
 

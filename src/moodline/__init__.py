@@ -16,7 +16,7 @@ switch_off_telemetry()
 
 
 def load(name_or_folder: str | PathLike[str] | None = None) -> "Model":
-    """The champion of a registered name (by default, as `moodline predict` chooses), or an exported folder."""
+    """A registered name's champion (by default, as `moodline predict` chooses), or an exported folder."""
     from moodline.loading import find_model
 
     return find_model(name_or_folder).model

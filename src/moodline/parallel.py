@@ -15,7 +15,8 @@ BATCH_ROWS = 2048
 
 # Kernels fill arrays that their callers allocate. That lets them run without Numba's reference
 # counting, whose atomic operations would otherwise cost more than the work in the inner loops.
-kernel: Callable[[Callable[..., Any]], Any] = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+kernel: Callable[[Callable[..., Any]], Any] = njit(**_OPTIONS)
 
 
 def cores() -> int:

@@ -12,7 +12,6 @@ from moodline.encoder.extras import require_for_training
 from moodline.encoder.progress import Say
 from moodline.encoder.reading import tidied
 from moodline.encoder.scoring import Encoder, Floats
-from moodline.evaluation.metrics import score
 from moodline.models.calibration import Calibration
 from moodline.models.finishing import finish
 from moodline.models.fitting import Rows
@@ -76,15 +75,14 @@ def train_with(tuned: Tuned, trainer: Trainer, variant: Variant) -> Trained:
     linear, prior = fitted.predictor.scores(tokens) * variant.learner.slope, corpus.prior.sums(tokens)
     share = linear_share(linear, tuned.scores, prior, labels) if variant.ngrams else 0.0
     mixed = share * linear + (1 - share) * tuned.scores
-    of_mix = Calibration(1.0).fitted(mixed, prior, labels)
-    predicted = (per_class(of_mix(mixed, prior)) + trainer.tilt).argmax(axis=1)
+    validation = trainer.validate(mixed, tuned.held_out, usual_slope=1.0)
+    of_mix = validation.calibration
 
     of_linear = replace(of_mix, slope=of_mix.slope * share * variant.learner.slope)
     encoder = replace(tuned.encoder, weight=of_mix.slope * (1 - share))
     model = replace(finish(variant, corpus, fitted, of_linear, trainer.tilt), encoder=encoder)
-    validation_score = score(trainer.metric, labels, predicted, len(corpus.classes))
     seconds = tuned.seconds + time.perf_counter() - start
-    return Trained(variant, model, of_linear, validation_score, {}, fitted.costs, seconds)
+    return Trained(variant, model, of_linear, validation, {}, fitted.costs, seconds)
 
 
 def linear_share(linear: Floats, encoded: Floats, prior: NDArray, labels: NDArray[np.integer]) -> float:

@@ -16,11 +16,14 @@ _ROWS_TO_TIME_AN_ENCODER = 200
 
 def ranked(trained: list[Trained]) -> list[Trained]:
     """Best first. Ties go by name, so that the order in which variants finish cannot matter."""
-    return sorted(trained, key=lambda each: (-each.validation_score, each.variant.name))
+    return sorted(trained, key=lambda each: (-each.validation.score, each.variant.name))
 
 
 def measure(model: Model, test: Part, tokens: Tokens) -> Evaluation:
-    probabilities = model.predict_proba(test.texts) if model.encoder else model.proba_of_tokens(tokens)
+    if model.encoder or model.topics:
+        probabilities = model.predict_proba(test.texts, test.topics)
+    else:
+        probabilities = model.proba_of_tokens(tokens)
     return evaluate(test.labels, probabilities, model.classes)
 
 
@@ -30,7 +33,7 @@ def entry_for(trained: Trained, test: Part, tokens: Tokens) -> Entry:
         name=variant.name,
         description=variant.description,
         params=variant.params,
-        validation_score=trained.validation_score,
+        validation_score=trained.validation.score,
         test=measure(model, test, tokens),
         fit_seconds=trained.seconds,
         texts_per_second=_speed_on_one_core(model, test),

@@ -11,20 +11,28 @@ from moodline.parallel import kernel
 from moodline.text import Flag, Tokens
 
 Floats = NDArray[np.float32]
-_NEGATED = int(Flag.NEGATED)
+MARKED = Flag.NEGATED | Flag.RESPELT
+_MARKED = int(MARKED)
+_SPREAD = 2
 
 
 @dataclass(frozen=True)
 class Lexicon:
     words: Words
     values: Floats
-    """By word number, then plain or negated, then quantity. Word 0, which stands for unknown ones, is zero."""
+    """By word number, use and quantity. Word 0, which stands for unknown ones, is all zeros."""
 
     @classmethod
-    def of(cls, hashes: NDArray[np.uint64], plain: NDArray, negated: NDArray) -> Self:
-        """Both arrays have a row for each word and a column for each quantity."""
-        values = np.zeros((len(hashes) + 1, 2, plain.shape[1]), np.float32)
-        values[1:, 0], values[1:, 1] = plain, negated
+    def of(
+        cls, hashes: NDArray[np.uint64], plain: NDArray, marked: NDArray, spread: NDArray | float = 0
+    ) -> Self:
+        """Each array has a row for each word and a column for each quantity.
+
+        `marked` replaces `plain` for a negated word or a respelt emoticon. `spread` is added to either,
+        divided by the text's number of tokens, so that it counts for most in a short text.
+        """
+        values = np.zeros((len(hashes) + 1, 3, plain.shape[1]), np.float32)
+        values[1:, 0], values[1:, 1], values[1:, _SPREAD] = plain, marked, spread
         return cls(Words(hashes), values)
 
     @classmethod
@@ -37,8 +45,12 @@ class Lexicon:
             _add_values(tokens.bounds, self.words.find(tokens.hashes), tokens.flags, self.values, sums)
         return sums
 
-    def of_tokens(self, tokens: Tokens) -> Floats:
-        return self.values[self.words.find(tokens.hashes), tokens.has(Flag.NEGATED).astype(np.intp)]
+    def of_tokens(self, tokens: Tokens) -> NDArray[np.float64]:
+        """Each token's part of its text's sums."""
+        numbers, lengths = self.words.find(tokens.hashes), tokens.lengths[tokens.rows, None]
+        return (
+            self.values[numbers, tokens.has(MARKED).astype(np.intp)] + self.values[numbers, _SPREAD] / lengths
+        )
 
     def __matmul__(self, weights: NDArray) -> Self:
         """A linear function of the sums is itself a lexicon."""
@@ -59,8 +71,9 @@ def _add_values(
     sums: Floats,
 ) -> None:
     for row in range(len(sums)):
-        for quantity in range(sums.shape[1]):
-            total = np.float32(0)
-            for token in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-                total += values[np.uint32(numbers[token]), np.uint32(flags[token] & _NEGATED != 0), quantity]
-            sums[row, quantity] = total
+        for token in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            if numbers[token]:
+                own, use = values[numbers[token]], int(flags[token] & _MARKED != 0)
+                for quantity in range(sums.shape[1]):
+                    spread = own[_SPREAD, quantity] / (bounds[row + 1] - bounds[row])
+                    sums[row, quantity] += own[use, quantity] + spread

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class Ngrams:
 
     @property
     def main_buckets(self) -> int:
-        """Runs of tokens fall below this bucket. Pairs and letters fall above, and may be given less weight."""
+        """Runs of tokens fall below this bucket. Pairs and letters, which may weigh less, fall above."""
         return 1 << self.bits
 
     @property
@@ -117,7 +117,7 @@ def _hash_ngrams(
     buckets: NDArray[np.uint32],
     origins: NDArray[np.int64],
 ) -> None:
-    def put(at: int, hashed: np.uint64, kind: int, first: int, last: int) -> int:
+    def put(at: int, hashed: np.uint64, kind: int, first: Any, last: Any) -> int:
         side = np.uint64(kind in (_PAIR, _LETTERS)) << np.uint64(bits)
         buckets[np.uint64(at)] = hashed >> np.uint64(64 - bits) | side
         if len(origins):

@@ -35,33 +35,40 @@ def polarity() -> Lexicon:
     Valence is the sum of AFINN's, VADER's (by Hutto and Gilbert) and twice that of `pictures`.
     """
     vader = _listed(_package_folder("vaderSentiment") / "vader_lexicon.txt")
-    vader = {word: score for word, score in vader.items() if word.isalpha()}
-    valence = _lexicon(vader) + afinn() + pictures() @ np.array([[2]])
-    sides = np.maximum(valence.values[1:, 0] * [1, -1], 0)
-    nothing = np.zeros_like(sides)
-    return Lexicon.of(valence.words.hashes, np.hstack([sides, nothing]), np.hstack([nothing, sides]))
+    words = _lexicon({word: score for word, score in vader.items() if word.isalpha()}) + afinn()
+    return _by_side(words, negatable=True) + _by_side(pictures() @ np.array([[2]]), negatable=False)
 
 
 def class_frequencies(tokens: Tokens, labels: NDArray[np.int32], classes: int, rewriter: Rewriter) -> Lexicon:
-    """For each word, how often its stem occurs in the texts of each class."""
+    """For each word, how often its stem occurs in the texts of each class. Punctuation is not counted."""
     import pyarrow as pa
 
+    tokens = tokens.keep(~tokens.has(Flag.PUNCTUATION))
     encoded = pa.array(tokens.hashes).dictionary_encode()
-    words = encoded.dictionary.to_numpy()
-    forms = np.column_stack(
-        [rewriter.hashes_of(words, np.full(len(words), negated)) for negated in (False, True)]
+    words, numbers = encoded.dictionary.to_numpy(), encoded.indices.to_numpy()
+    can_be_negated = np.bincount(numbers[tokens.has(Flag.EMOTICON)], minlength=len(words)) == 0
+    forms = [
+        rewriter.hashes_of(words, negated) for negated in (np.zeros_like(can_be_negated), can_be_negated)
+    ]
+    stems, stem_of = np.unique(np.column_stack(forms), return_inverse=True)
+    cells = stem_of[numbers, tokens.has(Flag.NEGATED).astype(np.intp)] * classes + np.repeat(
+        labels, tokens.lengths
     )
-    stems, stem_of = np.unique(forms, return_inverse=True)
-    token_stems = stem_of[encoded.indices.to_numpy(), tokens.has(Flag.NEGATED).astype(np.intp)]
-    cells = token_stems * classes + np.repeat(labels, tokens.lengths)
     table = np.bincount(cells, minlength=len(stems) * classes).reshape(-1, classes) * (stems != 0)[:, None]
     return Lexicon.of(words.copy(), table[stem_of[:, 0]], table[stem_of[:, 1]])
+
+
+def _by_side(valence: Lexicon, negatable: bool) -> Lexicon:
+    sides = np.maximum(valence.values[1:, 0] * [1, -1], 0)
+    plain = np.hstack([sides, np.zeros_like(sides)])
+    return Lexicon.of(valence.words.hashes, plain, np.roll(plain, 2, axis=1) if negatable else plain)
 
 
 def _package_folder(package: str) -> Path:
     """Only the word lists are wanted, so the package is not imported."""
     spec = find_spec(package)
-    assert spec is not None and spec.origin is not None
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(package)
     return Path(spec.origin).parent
 
 

@@ -54,9 +54,19 @@ def tfidf_of_informative(seen: Frequencies) -> Floats:
 
 def class_ratio(seen: Frequencies) -> Floats:
     """The naive Bayes log ratio between the classes that use the n-gram most and least, damped."""
-    smoothed = seen.by_class + 1
-    shares = smoothed / smoothed.sum(axis=1, keepdims=True)
-    return np.log(shares.max(axis=0) / shares.min(axis=0)) ** np.float32(0.75)
+    return _log_ratio(seen) ** np.float32(0.75)
+
+
+def class_ratio_and_tfidf(seen: Frequencies) -> Floats:
+    """Their geometric mean. On small data the ratio alone is too noisy."""
+    return np.sqrt(_log_ratio(seen) * tfidf(seen))
+
+
+def _log_ratio(seen: Frequencies) -> Floats:
+    # Each class is smoothed in proportion to its size, so that never being seen in a small one means little.
+    sizes = seen.by_class.sum(axis=1, keepdims=True) + 1
+    rates = seen.by_class * (sizes.mean() / sizes) + 1
+    return np.log(rates.max(axis=0) / rates.min(axis=0))
 
 
 @kernel

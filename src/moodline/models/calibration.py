@@ -1,7 +1,7 @@
 """Turns any learner's scores into log odds, using rows that it was not fitted on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,29 +20,37 @@ class Calibration:
     def __call__(self, scores: NDArray, prior: NDArray) -> NDArray[np.float64]:
         return self.slope * scores.astype(np.float64) + self.shift + self.prior_weight * prior
 
-    def fitted(self, scores: NDArray, prior: NDArray, labels: NDArray[np.integer]) -> Self:
-        """The likeliest values, held loosely to these ones so that a few rows cannot make a model cocksure."""
-        from scipy.optimize import minimize
-        from scipy.special import log_softmax
+    def fitted(self, scores: NDArray, prior: NDArray, labels: NDArray[np.integer]) -> "Calibration":
+        """The likeliest values, held loosely to these so that a few rows cannot make a model cocksure."""
+        start, stiffness = (self.slope, self.prior_weight), (0.25 / self.slope**2, 25.0)
+        (slope, prior_weight), shift = likeliest_mix((scores, prior), labels, start, stiffness)
+        return Calibration(float(slope), shift, float(prior_weight))
 
-        outputs, rows = scores.shape[1], np.arange(len(labels))
-        start = np.array([self.slope, self.prior_weight, *np.zeros(outputs)])
-        stiffness = np.array([0.25 / self.slope**2, 25.0, *np.ones(outputs)])
 
-        def of(values: NDArray[np.float64]) -> Self:
-            return type(self)(float(values[0]), values[2:], float(values[1]))
+def likeliest_mix(
+    parts: Sequence[NDArray], labels: NDArray[np.integer], start: Sequence[float], stiffness: Sequence[float]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """A weight of 0 or more for each part's scores, and a shift, under a Gaussian prior around `start`."""
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
 
-        def loss_and_gradient(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-            # Classes go on the first axis, where NumPy reduces quickly.
-            logs = log_softmax(np.ascontiguousarray(per_class(of(values)(scores, prior)).T), axis=0)
-            errors = np.exp(logs)
-            errors[labels, rows] -= 1
-            errors = errors[-outputs:]
-            gradient = np.array([(errors * scores.T).sum(), (errors * prior.T).sum(), *errors.sum(axis=1)])
-            pull = stiffness * (values - start)
-            return (pull @ (values - start) / 2 - logs[labels, rows].sum()) / len(rows), (
-                gradient + pull
-            ) / len(rows)
+    # Rows go on the last axis, where NumPy is quick.
+    stacked = np.array([part.T for part in parts], np.float64)
+    count, outputs, rows = stacked.shape
+    centre, pulls = np.append(start, np.zeros(outputs)), np.append(stiffness, np.ones(outputs))
 
-        bounds = [(0.0, None), (0.0, 2.0)] + [(None, None)] * outputs
-        return of(minimize(loss_and_gradient, start, jac=True, bounds=bounds).x)
+    def loss_and_gradient(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        log_odds = np.einsum("p,por->or", values[:count], stacked) + values[count:, None]
+        logs = log_softmax(np.ascontiguousarray(per_class(log_odds.T).T), axis=0)
+        errors = np.exp(logs)
+        errors[labels, np.arange(rows)] -= 1
+        gradient = np.append(
+            np.einsum("or,por->p", errors[-outputs:], stacked), errors[-outputs:].sum(axis=1)
+        )
+        pull = pulls * (values - centre)
+        loss = pull @ (values - centre) / 2 - logs[labels, np.arange(rows)].sum()
+        return loss / rows, (gradient + pull) / rows
+
+    bounds = [(0.0, None)] * count + [(None, None)] * outputs
+    best = minimize(loss_and_gradient, centre, jac=True, bounds=bounds).x
+    return best[:count], best[count:]

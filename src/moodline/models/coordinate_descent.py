@@ -38,7 +38,7 @@ def solve(
 ) -> tuple[Floats, Doubles]:
     """The weights of the raw counts and of the dense columns. `costs` is C for each row.
 
-    It stops after `passes`, or once a pass has found the rows' margins off by less than `tolerance` on average.
+    It stops after `passes`, or once a pass finds the margins off by less than `tolerance` on average.
     """
     # A weight and its squared scale share a cache line, since every update needs both.
     table = np.zeros((len(problem.scales), 2), np.float32)
@@ -107,5 +107,5 @@ def _hinge_dual(dual: float, margin: float, length: float, cost: float) -> float
 
 @kernel
 def _logistic_dual(dual: float, margin: float, length: float, cost: float) -> float:
-    """A step towards the best dual value, `cost * sigmoid(-margin)`, that the loss's curvature cannot overshoot."""
+    """A step towards the best dual value, `cost * sigmoid(-margin)`, short enough never to overshoot."""
     return dual + (cost / (1 + np.exp(margin)) - dual) / (1 + cost * length / 4)

@@ -7,11 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from moodline.features.lexicon import Lexicon
 from moodline.features.ngrams import Counts, Ngrams
 from moodline.features.vocabulary import Vocabulary
 from moodline.features.words import Rewriter
-from moodline.models.prior import picture_prior
+from moodline.models.prior import Prior, picture_prior
 from moodline.models.variants import Variant
 from moodline.text import Steps, Tokens
 from moodline.text.inputs import Texts
@@ -27,7 +26,7 @@ class Corpus:
     classes: tuple[str, ...]
     labels: NDArray[np.int32]
     tokens: Tokens
-    prior: Lexicon
+    prior: Prior
     rewriters: dict[Steps, Rewriter]
     matrices: dict[tuple[Steps, Ngrams | None, int], Matrix]
     texts: "Texts | None" = None
@@ -35,6 +34,10 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def outputs(self) -> int:
+        return 1 if len(self.classes) == 2 else len(self.classes)
 
     @property
     def shares(self) -> NDArray[np.float64]:
@@ -57,10 +60,10 @@ def build_corpus(
     variants: Sequence[Variant],
     texts: "Texts | None" = None,
 ) -> Corpus:
-    """Builds each distinct matrix once. Counting uses no labels: weights come later, from each fit's own rows."""
+    """Builds each distinct matrix once. Counting uses no labels: each fit weighs them by its own rows."""
     labels = labels.astype(np.int32)
     rewriters = {steps: Rewriter.fit(tokens, steps) for steps in {variant.steps for variant in variants}}
-    matrices = {
+    matrices: dict[tuple[Steps, Ngrams | None, int], Matrix] = {
         (steps, ngrams, min_texts): Matrix(*Vocabulary.fit(rewriters[steps](tokens), ngrams, min_texts))
         for steps, ngrams, min_texts in dict.fromkeys((v.steps, v.ngrams, v.min_texts) for v in variants)
         if ngrams

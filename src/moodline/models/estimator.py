@@ -22,7 +22,7 @@ from moodline.text.inputs import as_texts
 
 
 class TweetClassifier(ClassifierMixin, BaseEstimator):
-    """Fits a variant as `moodline train` does. The fitted `model_` can be saved, and loads without scikit-learn.
+    """Fits a variant as `moodline train` does. The fitted `model_` saves and loads without scikit-learn.
 
     `C` fixes the regularisation, which is otherwise the variant's own or, with `tune`, the best of its grid.
     `validate` holds rows out to tune and calibrate on, and then refits. That takes twice the time or more, so

@@ -10,9 +10,12 @@ from moodline.encoder.occlusion import occluded
 from moodline.features.ngrams import Kind, Ngrams, trace
 from moodline.features.words import preprocessed
 from moodline.models.model import Model
-from moodline.models.predictor import NgramWeights, per_class
+from moodline.models.predictor import NgramWeights, Predictor, per_class
+from moodline.models.routing import topic_key
 from moodline.text import Tokens, tokenise
 from moodline.text.tokens import concatenated_ranges
+
+_TEXTS_PER_OCCURRENCE = 2000
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Explanation:
 
 
 class _Occurrences(NamedTuple):
-    """Each known n-gram in some texts. Positions are among the tokens before any were rewritten or dropped."""
+    """Each known n-gram in some texts. Positions are among the tokens before any were dropped."""
 
     columns: NDArray[np.uint32]
     kinds: NDArray[np.int64]
@@ -38,23 +41,22 @@ class _Occurrences(NamedTuple):
     at_an_end: NDArray[np.bool_]
 
 
-def explain(model: Model, text: str) -> Explanation:
-    against, label = np.argsort(model.predict_proba([text])[0], kind="stable")[-2:]
+def explain(model: Model, text: str, topic: str | None = None) -> Explanation:
+    against, label = np.argsort(model.predict_proba([text], topic)[0], kind="stable")[-2:]
     names = model.classes[label], model.classes[against]
 
     def lead(outputs: NDArray) -> Any:
         return (per_class(outputs)[..., label] - per_class(outputs)[..., against]).tolist()
 
     if model.encoder:
-        score, words = occluded(text, lambda texts: lead(model.scores(texts)))
+        score, words = occluded(text, lambda texts: lead(model.scores(texts, topic)))
         return Explanation(*names, score, score - sum(weight for _, weight in words), words, exact=False)
-    tokens, predictor = tokenise([text], model.steps), model.predictor
-    parts = predictor.lexicon.of_tokens(tokens).astype(np.float64)
-    if predictor.ngrams:
-        parts += _ngram_parts(predictor.ngrams, tokens)
+    tokens = tokenise([text], model.steps)
+    parts, bias = _parts(model.predictor, tokens), model.predictor.bias
+    if own := model.topics.get(topic_key(topic)):
+        parts, bias = own.trust * parts + _parts(own.predictor, tokens), own.trust * bias + own.predictor.bias
     words = list(zip(tokens.lists()[0], lead(parts), strict=True))
-    score = lead(predictor.scores(tokens)[0])
-    return Explanation(*names, score, lead(predictor.bias), words)
+    return Explanation(*names, lead(model.scores([text], topic)[0]), lead(bias), words)
 
 
 def strongest_ngrams(model: Model, texts: Any, count: int) -> dict[str, list[tuple[str, float]]]:
@@ -65,10 +67,8 @@ def strongest_ngrams(model: Model, texts: Any, count: int) -> dict[str, list[tup
     tokens, predictor = tokenise(texts, model.steps), model.predictor
     _, firsts, repeats = np.unique(tokens.hashes, return_index=True, return_counts=True)
     if predictor.ngrams is None:
-        lasts, weights = (
-            firsts,
-            predictor.lexicon.values[predictor.lexicon.words.find(tokens.hashes[firsts]), 0],
-        )
+        lexicon, lasts = predictor.lexicon, firsts
+        weights = lexicon.values[lexicon.words.find(tokens.hashes[firsts]), 0]
     else:
         found = _occurrences(
             predictor.ngrams, tokens, replace(predictor.ngrams.vocabulary.ngrams, reach=0, letters=())
@@ -77,8 +77,8 @@ def strongest_ngrams(model: Model, texts: Any, count: int) -> dict[str, list[tup
         columns, examples, repeats = np.unique(found.columns[runs], return_index=True, return_counts=True)
         firsts, lasts = found.firsts[runs[examples]], found.lasts[runs[examples]]
         weights = predictor.ngrams.table[columns, 1:]
-    # What occurs once may be there only because it shares a bucket with a strong n-gram.
-    weights = per_class(weights) * (repeats > 1)[:, None]
+    # What is rare may be there by chance, or only because it shares a bucket with a strong n-gram.
+    weights = per_class(weights) * (repeats > 1 + len(tokens) // _TEXTS_PER_OCCURRENCE)[:, None]
 
     def spelt(ngram: int) -> str:
         run = replace(tokens, bounds=np.array([firsts[ngram], lasts[ngram] + 1]))[:]
@@ -88,6 +88,11 @@ def strongest_ngrams(model: Model, texts: Any, count: int) -> dict[str, list[tup
         label: [(spelt(ngram), float(own[ngram])) for ngram in np.argsort(-own)[:count] if own[ngram] > 0]
         for label, own in zip(model.classes, weights.T, strict=True)
     }
+
+
+def _parts(predictor: Predictor, tokens: Tokens) -> NDArray[np.float64]:
+    parts = predictor.lexicon.of_tokens(tokens)
+    return parts + _ngram_parts(predictor.ngrams, tokens) if predictor.ngrams else parts
 
 
 def _ngram_parts(ngrams: NgramWeights, tokens: Tokens) -> NDArray[np.float64]:

@@ -10,7 +10,7 @@ from moodline.models.corpus import Corpus
 from moodline.models.fitting import Fit
 from moodline.models.model import Model
 from moodline.models.predictor import NgramWeights, Predictor
-from moodline.models.storage import STORED_FLOAT
+from moodline.models.packing import STORED_FLOAT
 from moodline.models.variants import Variant
 
 MOST_NGRAMS = 4_800_000
@@ -20,13 +20,17 @@ MOST_NGRAMS = 4_800_000
 def finish(
     variant: Variant, corpus: Corpus, fit: Fit, calibration: Calibration, tilt: NDArray[np.float64]
 ) -> Model:
-    raw, outputs = fit.predictor, np.eye(len(fit.predictor.bias))
-    lexicon = raw.lexicon @ (outputs * calibration.slope) + corpus.prior @ (
-        outputs * calibration.prior_weight
-    )
-    ngrams = raw.ngrams and _rounded(_pruned(raw.ngrams, fit.usage), calibration.slope)
-    bias = (raw.bias * calibration.slope + calibration.shift).astype(np.float32)
-    return Model(variant.name, corpus.classes, variant.steps, Predictor(bias, lexicon, ngrams), tilt)
+    predictor = compact(fit, calibration.slope, calibration.shift)
+    lexicon = predictor.lexicon + corpus.prior.lexicon(calibration.prior_weight)
+    return Model(variant.name, corpus.classes, variant.steps, replace(predictor, lexicon=lexicon), tilt)
+
+
+def compact(fit: Fit, slope: float, shift: NDArray[np.float64] | float) -> Predictor:
+    """The fit's predictor times `slope`, plus `shift`, ready to store."""
+    raw = fit.predictor
+    ngrams = raw.ngrams and _rounded(_pruned(raw.ngrams, fit.usage), slope)
+    lexicon = raw.lexicon @ (np.eye(len(raw.bias)) * slope)
+    return Predictor((raw.bias * slope + shift).astype(np.float32), lexicon, ngrams)
 
 
 def _pruned(ngrams: NgramWeights, usage: NDArray[np.float32]) -> NgramWeights:

@@ -14,11 +14,13 @@ def descend(
     It stops early once no part of the gradient exceeds `tolerance`.
     """
     weights, costs = np.zeros((features.shape[1], targets.shape[1])), []
+    # einsum, unlike BLAS, adds in one order however many threads there are. It is quickest along rows.
+    features, targets = np.ascontiguousarray(features.T), np.ascontiguousarray(targets.T)
     for _ in range(steps):
-        scores = features @ weights
+        scores = np.einsum("fo,fr->or", weights, features)
         softplus = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
         costs.append(float((softplus - targets * scores).mean()))
-        gradient = features.T @ (np.exp(scores - softplus) - targets) / len(features)
+        gradient = np.einsum("fr,or->fo", features, np.exp(scores - softplus) - targets) / features.shape[1]
         if np.abs(gradient).max() <= tolerance:
             break
         weights -= step * gradient
@@ -33,7 +35,7 @@ def fit_scaled(features: NDArray, targets: NDArray) -> tuple[Doubles, Doubles, t
     """
     mean = features.mean(axis=0, dtype=np.float64)
     centred = features - mean
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    variances, axes = np.linalg.eigh(np.einsum("rf,rg->fg", centred, centred) / len(centred))
     varying = variances > variances.max() * 1e-10
     whitening = axes[:, varying] / np.sqrt(variances[varying])
     whitened = np.column_stack([np.ones(len(centred)), centred @ whitening])

@@ -1,6 +1,7 @@
 """A trained model: raw texts in, labels and probabilities out."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -9,9 +10,11 @@ from numpy.typing import NDArray
 
 from moodline.encoder.scoring import Encoder
 from moodline.models import storage
+from moodline.models.packing import pack, unpack
 from moodline.models.predictor import Predictor
+from moodline.models.routing import TopicModel, adjust, routes
 from moodline.parallel import in_batches, kernel
-from moodline.text import Steps, Tokens, tokenise
+from moodline.text import Steps, Tokens
 from moodline.text.inputs import as_texts
 from moodline.text.tokeniser import tokenise_batch
 
@@ -26,7 +29,10 @@ class Predictions(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Texts may be a string, a list, a Series, a one-column table or an Arrow array; missing ones count as empty."""
+    """Texts may be a string, a list, a Series, a one-column table or an Arrow array, and so may topics.
+
+    A missing text counts as empty. A missing or unknown topic goes to the general model.
+    """
 
     variant: str
     classes: tuple[str, ...]
@@ -36,21 +42,31 @@ class Model:
     """Added to each class's log odds when the label is chosen: macro metrics favour rare classes."""
     encoder: Encoder | None = None
     """A fine-tuned transformer, whose scores add to the predictor's."""
+    topics: Mapping[str, TopicModel] = field(default_factory=dict)
+    """The topics that have a model of their own."""
+    topic_column: str | None = None
+    """What the training file called the topic, which is where `score` looks for it."""
 
     def __repr__(self) -> str:
         return f"<Model {self.variant}: {', '.join(self.classes)}>"
 
-    def predict(self, texts: Any) -> NDArray[np.object_]:
-        return np.array(self.classes, object)[self.predict_proba(texts).argmax(axis=1)]
+    def predict(self, texts: Any, topics: Any = None) -> NDArray[np.object_]:
+        return np.array(self.classes, object)[self.predict_proba(texts, topics).argmax(axis=1)]
 
-    def classify(self, texts: Any, *, min_confidence: float = 0.0) -> Predictions:
-        """Each text's label, or `unsure` below `min_confidence`, and the probability of the likeliest label."""
-        choices, confidence = self.choose(texts, min_confidence=min_confidence)
+    def predict_proba(self, texts: Any, topics: Any = None) -> Doubles:
+        """A column for each of `classes`. The label is always the most probable one."""
+        return self._probabilities(self.scores(texts, topics))
+
+    def classify(self, texts: Any, topics: Any = None, *, min_confidence: float = 0.0) -> Predictions:
+        """Each text's label, or `unsure` below `min_confidence`, and the likeliest label's probability."""
+        choices, confidence = self.choose(texts, topics, min_confidence=min_confidence)
         return Predictions(np.array(self.answers, object)[choices], confidence)
 
-    def choose(self, texts: Any, *, min_confidence: float = 0.0) -> tuple[NDArray[np.intp], Doubles]:
+    def choose(
+        self, texts: Any, topics: Any = None, *, min_confidence: float = 0.0
+    ) -> tuple[NDArray[np.intp], Doubles]:
         """As `classify`, with positions in `answers` for labels: no Python object is made for a text."""
-        probabilities = self.predict_proba(texts)
+        probabilities = self.predict_proba(texts, topics)
         best = probabilities.argmax(axis=1)
         confidence = probabilities[np.arange(len(best)), best]
         return np.where(confidence < min_confidence, len(self.classes), best), confidence
@@ -59,52 +75,57 @@ class Model:
     def answers(self) -> tuple[str, ...]:
         return (*self.classes, UNSURE)
 
-    def predict_proba(self, texts: Any) -> Doubles:
-        """A column for each of `classes`. The label is always the most probable one."""
-        texts = as_texts(texts)
-        if self.encoder:
-            return self._probabilities(self.scores(texts))
-
-        def of_batch(rows: slice) -> Doubles:
-            return self._probabilities(self.predictor.batch_scores(tokenise_batch(texts[rows], self.steps)))
-
-        return np.concatenate(in_batches(of_batch, len(texts)))
-
-    def scores(self, texts: Any) -> NDArray[np.float32]:
+    def scores(self, texts: Any, topics: Any = None) -> NDArray[np.float32]:
         """The log odds, with a column for each of the predictor's outputs."""
-        scores = self.predictor.scores(tokenise(texts, self.steps))
-        return scores + self.encoder.scores(texts) if self.encoder else scores
+        texts = as_texts(texts)
+
+        def of_batch(rows: slice) -> NDArray[np.float32]:
+            return self.predictor.batch_scores(tokenise_batch(texts[rows], self.steps))
+
+        scores = np.concatenate(in_batches(of_batch, len(texts)))
+        if self.encoder:
+            scores += self.encoder.scores(texts)
+        if topics is not None:
+            adjust(scores, texts, self.steps, routes(self.topics, topics, len(texts)))
+        return scores
 
     def proba_of_tokens(self, tokens: Tokens) -> Doubles:
-        """For texts that are already tokenised with this model's steps."""
-        if self.encoder:
-            raise TypeError("An encoder reads the texts themselves: use predict_proba.")
+        """The general, linear part's answer for texts that are already tokenised with this model's steps."""
         return self._probabilities(self.predictor.scores(tokens))
 
     @property
     def stored_bytes(self) -> int:
-        return storage.size_of(self.predictor, self.encoder)
+        return sum(array.nbytes for array in self._packed()[1].values())
 
     def save(self, folder: str | Path) -> None:
-        facts = {
+        storage.write(Path(folder), *self._packed())
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        facts, arrays = storage.read(Path(folder))
+        general, *own = (unpack(each, arrays) for each in facts["predictors"])
+        topics = {
+            name: TopicModel(trust, each) for (name, trust), each in zip(facts["topics"], own, strict=True)
+        }
+        identity = facts["variant"], tuple(facts["classes"]), Steps(**facts["steps"])
+        return cls(
+            *identity, general, np.array(facts["tilt"]), Encoder.among(arrays), topics, facts["topic_column"]
+        )
+
+    def _packed(self) -> tuple[dict[str, Any], dict[str, NDArray]]:
+        arrays = dict(self.encoder.arrays) if self.encoder else {}
+        predictors = [self.predictor, *(topic.predictor for topic in self.topics.values())]
+        return {
             "variant": self.variant,
             "classes": self.classes,
             "steps": vars(self.steps),
             "tilt": self.tilt.tolist(),
-        }
-        storage.write(Path(folder), facts, self.predictor, self.encoder)
-
-    @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        facts, predictor, encoder = storage.read(Path(folder))
-        return cls(
-            facts["variant"],
-            tuple(facts["classes"]),
-            Steps(**facts["steps"]),
-            predictor,
-            np.array(facts["tilt"]),
-            encoder,
-        )
+            "topic_column": self.topic_column,
+            "topics": [(name, topic.trust) for name, topic in self.topics.items()],
+            "predictors": [
+                pack(each, f"predictor{number}_", arrays) for number, each in enumerate(predictors)
+            ],
+        }, arrays
 
     def _probabilities(self, scores: NDArray[np.float32]) -> Doubles:
         probabilities = np.zeros((len(scores), len(self.classes)))

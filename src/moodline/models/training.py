@@ -25,12 +25,22 @@ _BALANCE = {"accuracy": 0.0, "macro_f1": 0.5, "macro_recall": 1.0}
 
 
 @dataclass(frozen=True)
+class Validation:
+    """How a variant did on rows that it was not fitted on."""
+
+    rows: Rows
+    log_odds: NDArray[np.float64]
+    calibration: Calibration
+    score: float
+
+
+@dataclass(frozen=True)
 class Trained:
     variant: Variant
     """With the C that tuning chose."""
     model: Model
     calibration: Calibration
-    validation_score: float
+    validation: Validation
     grid: dict[float, float]
     costs: tuple[float, ...]
     seconds: float
@@ -44,29 +54,34 @@ class Trainer:
     seed: int = 0
 
     def train(self, variant: Variant) -> Trained:
-        """On small data, cross-validate and fit on all rows. On large data, fit on all but a validation slice."""
-        start, rows, grid = time.perf_counter(), self.shuffled(), {}
+        """Small data: cross-validate, and fit on all rows. Large: fit on all but a validation slice."""
+        start, rows = time.perf_counter(), self.shuffled()
         tune = bool(variant.grid) and (len(rows) < CHEAP_TO_TUNE if self.tune is None else self.tune)
+        held_out, rows = np.split(rows, [0 if self.is_small else round(len(rows) * VALIDATION_SHARE)])
+        tried = {}
+        if tune or self.is_small:
+            tried = self._search(variant, variant.grid if tune else (variant.c,), rows[:_STUDY_TUNING_ROWS])
+            variant = replace(variant, c=max(tried, key=lambda c: tried[c].score))
+        fitted = self.fit_on(variant, rows)
         if self.is_small:
-            folds = 5 if len(rows) < CHEAP_TO_TUNE else 3
-            tried = self._search(variant, variant.grid if tune else (variant.c,), rows, folds)
-            variant = replace(variant, c=max(tried, key=lambda c: tried[c][0]))
-            validation_score, calibration = tried[variant.c]
-            fitted = self.fit_on(variant, rows)
+            validation = tried[variant.c]
         else:
-            held_out, rows = np.split(rows, [round(len(rows) * VALIDATION_SHARE)])
-            if tune:
-                tried = self._search(variant, variant.grid, rows[:_STUDY_TUNING_ROWS], folds=2)
-                variant = replace(variant, c=max(tried, key=lambda c: tried[c][0]))
-            fitted = self.fit_on(variant, rows)
             scores = fitted.predictor.scores(self.corpus.tokens[held_out])
-            validation_score, calibration = self._validate(variant, scores, held_out)
-        if tune:
-            grid = {c: result[0] for c, result in tried.items()}
-        model = finish(variant, self.corpus, fitted, calibration, self.tilt)
-        return Trained(
-            variant, model, calibration, validation_score, grid, fitted.costs, time.perf_counter() - start
-        )
+            validation = self.validate(scores, held_out, variant.learner.slope)
+        model = finish(variant, self.corpus, fitted, validation.calibration, self.tilt)
+        grid = {c: each.score for c, each in tried.items() if tune}
+        seconds = time.perf_counter() - start
+        return Trained(variant, model, validation.calibration, validation, grid, fitted.costs, seconds)
+
+    def validate(self, scores: NDArray, rows: Rows, usual_slope: float) -> Validation:
+        prior, labels = self.corpus.prior.sums(self.corpus.tokens[rows]), self.corpus.labels[rows]
+        calibration = Calibration(usual_slope).fitted(scores, prior, labels)
+        log_odds = calibration(scores, prior)
+        return Validation(rows, log_odds, calibration, self.score(log_odds, rows))
+
+    def score(self, log_odds: NDArray, rows: Rows) -> float:
+        predicted = (per_class(log_odds) + self.tilt).argmax(axis=1)
+        return score(self.metric, self.corpus.labels[rows], predicted, len(self.corpus.classes))
 
     def only_for(self, variant: Variant) -> Self:
         """Without other variants' matrices, which a worker on another machine need not be sent."""
@@ -90,7 +105,7 @@ class Trainer:
         """Each row's scores, from a fit that left it out. Every fold gets its share of each class."""
         fold_of = np.empty(len(rows), np.int64)
         fold_of[np.argsort(self.corpus.labels[rows], kind="stable")] = np.arange(len(rows)) % folds
-        scores = np.empty((len(rows), self.corpus.prior.values.shape[2]), np.float32)
+        scores = np.empty((len(rows), self.corpus.outputs), np.float32)
         for held_out in (fold_of == fold for fold in range(min(folds, len(rows)))):
             predictor = self.fit_on(variant, rows[~held_out]).predictor
             scores[held_out] = predictor.scores(self.corpus.tokens[rows[held_out]])
@@ -114,16 +129,8 @@ class Trainer:
     def fit_on(self, variant: Variant, rows: Rows) -> Fit:
         return fit(variant, self.corpus, np.sort(rows), self.balance, self.seed)
 
-    def _search(
-        self, variant: Variant, grid: tuple[float, ...], rows: Rows, folds: int
-    ) -> dict[float, tuple[float, Calibration]]:
-        return {
-            c: self._validate(variant, self.out_of_fold(replace(variant, c=c), rows, folds), rows)
-            for c in grid
-        }
-
-    def _validate(self, variant: Variant, scores: NDArray, rows: Rows) -> tuple[float, Calibration]:
-        prior, labels = self.corpus.prior.sums(self.corpus.tokens[rows]), self.corpus.labels[rows]
-        calibration = Calibration(variant.learner.slope).fitted(scores, prior, labels)
-        predicted = (per_class(calibration(scores, prior)) + self.tilt).argmax(axis=1)
-        return score(self.metric, labels, predicted, len(self.corpus.classes)), calibration
+    def _search(self, variant: Variant, grid: tuple[float, ...], rows: Rows) -> dict[float, Validation]:
+        """On large data this is the study's search: two folds of 100,000 rows."""
+        folds = 5 if len(rows) < CHEAP_TO_TUNE else 3 if self.is_small else 2
+        tried = {c: self.out_of_fold(replace(variant, c=c), rows, folds) for c in grid}
+        return {c: self.validate(scores, rows, variant.learner.slope) for c, scores in tried.items()}

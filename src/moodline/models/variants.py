@@ -1,20 +1,26 @@
 """The table of variants. Adding one is adding a row."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from moodline.encoder.idle import Idle
 from moodline.errors import MoodlineError
 from moodline.features.ngrams import Ngrams
-from moodline.features.weighting import Weighting, class_ratio, tfidf, tfidf_of_informative
+from moodline.features.weighting import (
+    Weighting,
+    class_ratio,
+    class_ratio_and_tfidf,
+    tfidf,
+    tfidf_of_informative,
+)
 from moodline.models.learners import CoordinateDescent, GradientDescent, Learner, NaiveBayes
 from moodline.text.steps import DEFAULT_STEPS, Steps
 
 STUDY_GRID = (0.01, 0.1, 1.0, 10.0)
 DEFAULT_ENCODER = "distilbert/distilroberta-base"
 SMALL_DATA = 100_000
-"""Below this many training rows, a 5% slice is too noisy to validate on, and rare n-grams are too dear to drop."""
+"""Below this many training rows, a 5% slice is too noisy to validate on, and lexicons still help."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,8 @@ class Variant:
     """Whether rare classes weigh more when the metric is a macro average."""
     encoder: str | None = None
     """The transformer, a name or a folder, that is fine-tuned and added to the linear part."""
-    on_small_data: "Variant | None" = None
+    on_small_data: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Fields that differ below `SMALL_DATA` rows."""
 
     def suited_to(
         self,
@@ -46,12 +53,9 @@ class Variant:
         steps_off: Iterable[str] = (),
         encoder: str | None = None,
     ) -> "Variant":
-        variant = self.on_small_data if self.on_small_data and rows < SMALL_DATA else self
+        variant = replace(self, **self.on_small_data) if rows < SMALL_DATA else self
         steps = variant.steps.switched(steps_on, steps_off)
         return replace(variant, steps=steps, encoder=variant.encoder and (encoder or variant.encoder))
-
-    def with_small_data(self, **changes: object) -> Self:
-        return replace(self, on_small_data=replace(self, **changes))  # type: ignore[arg-type]
 
     @property
     def params(self) -> dict[str, str]:
@@ -73,6 +77,7 @@ class Variant:
 
 _BAYES, _SVM, _LOGISTIC = NaiveBayes(), CoordinateDescent(), CoordinateDescent(logistic=True, tolerance=0.01)
 _UNIGRAMS, _TRIGRAMS = Ngrams(), Ngrams(words=3)
+_FEW_ROWS = {"weighting": class_ratio_and_tfidf, "lexicon": "polarity", "c": 0.15, "grid": (0.1, 0.25, 0.6)}
 _NBSVM = Variant(
     "nbsvm",
     "an SVM over word, pair and letter n-grams scaled by class ratio",
@@ -84,6 +89,8 @@ _NBSVM = Variant(
     c=0.3,
     grid=(0.1, 0.3, 1.0),
     balanced=True,
+    on_small_data=_FEW_ROWS
+    | {"ngrams": Ngrams(words=2, letters=(2, 3, 4, 5), cues=True, binary=True, bits=23), "side_weight": 0.8},
 )
 _TABLE = (
     Variant("nb", "naive Bayes on tf-idf unigrams", _BAYES, _UNIGRAMS),
@@ -122,12 +129,11 @@ _TABLE = (
         c=0.2,
         grid=(0.1, 0.3, 1.0),
         balanced=True,
-    ).with_small_data(learner=_SVM, min_texts=1, lexicon="polarity"),
-    _NBSVM.with_small_data(min_texts=1, lexicon="polarity"),
+        on_small_data=_FEW_ROWS | {"learner": _SVM, "min_texts": 1},
+    ),
+    _NBSVM,
     Variant("encoder", "a fine-tuned transformer", Idle(), encoder=DEFAULT_ENCODER),
-    replace(
-        _NBSVM, name="blend", description="encoder blended with nbsvm", encoder=DEFAULT_ENCODER
-    ).with_small_data(min_texts=1, lexicon="polarity"),
+    replace(_NBSVM, name="blend", description="encoder blended with nbsvm", encoder=DEFAULT_ENCODER),
 )
 VARIANTS = {variant.name: variant for variant in _TABLE}
 

@@ -2,6 +2,8 @@
 
 from html.entities import name2codepoint
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -81,7 +83,7 @@ def _escaped_unit(values: NDArray[np.uint32], at: int, stop: int) -> int:
 
 @kernel
 def _number(values: NDArray[np.uint32], start: int, stop: int, base: int) -> int:
-    number = 0
+    number: Any = 0
     for at in range(start, stop):
         digit, letter = np.int64(values[at]) - _ZERO, np.int64(values[at] | 32) - _A
         if 0 <= digit < 10:

@@ -33,7 +33,8 @@ def as_texts(texts: Any) -> Texts:
         return [texts]
     if isinstance(texts, bytes | Mapping) or not (isinstance(texts, Iterable) or hasattr(texts, "shape")):
         raise MoodlineError(f"Expected texts, such as a list of strings, but got {type(texts).__name__}.")
-    if len(shape := getattr(texts, "shape", ())) > 1:
+    shape: tuple[int, ...] = getattr(texts, "shape", ())
+    if len(shape) > 1:
         if shape[1:] != (1,):
             raise MoodlineError(f"Expected one column of texts, but got {shape[1]}: pass only that column.")
         texts = texts[:, 0] if isinstance(texts, np.ndarray) else texts[_column_names(texts)[0]]
@@ -86,4 +87,4 @@ def _joined_arrow(texts: "pa.Array | pa.ChunkedArray") -> tuple[str, NDArray[np.
         return "", np.zeros(0, np.int64)
     _, offsets, content = texts.buffers()
     first, last = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
-    return str(content[first:last], "utf-8"), np.from_dlpack(pc.utf8_length(texts))
+    return str(content[first:last], "utf-8"), np.from_dlpack(pc.utf8_length(texts)).astype(np.int64)

@@ -1,6 +1,6 @@
 """Finds where each token starts and ends in tagged characters, and what kind it is."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,17 +23,18 @@ from moodline.text.steps import Steps
 from moodline.text.tokens import Flag
 
 EMOTICONS = {
-    "EMO_SMILE": ":) :-) (: (-: =) :] =] :') ^_^",
-    "EMO_LAUGH": ":d :-d xd x-d =d",
-    "EMO_KISS": "<3 :* :-*",
-    "EMO_WINK": ";) ;-) ;d ;-d (; (-;",
-    "EMO_FROWN": ":( :-( ): )-: =( :[ =[ ;( -_-",
-    "EMO_CRY": ":'( :,( :\"( :(( :-(( :'-( </3",
-    "EMO_TONGUE": ":p :-p =p ;p",
-    "EMO_DOUBT": ":/ :-/ =/ :\\ :|",
+    # The usual spellings, and the others.
+    "EMO_SMILE": (":) :-) =)", "(: (-: :] =] :') ^_^"),
+    "EMO_LAUGH": (":d", ":-d xd x-d =d"),
+    "EMO_KISS": ("<3", ":* :-*"),
+    "EMO_WINK": (";) ;-)", ";d ;-d (; (-;"),
+    "EMO_FROWN": (":( :-(", "): )-: =( :[ =[ ;( -_-"),
+    "EMO_CRY": (":'( :((", ":,( :\"( :-(( :'-( </3"),
+    "EMO_TONGUE": (":p :-p", "=p ;p"),
+    "EMO_DOUBT": (":/ :-/", "=/ :\\ :|"),
 }
 URL_STARTS = ("http://", "https://", "www.", "pic.twitter.com/")
-KIND_BITS = 8
+KIND_BITS = 16
 """A span's kind is its flag; above these bits, an emoticon also has its place in `EMOTICONS`."""
 
 Text = NDArray[np.uint32]
@@ -54,16 +55,21 @@ def _among(characters: str) -> NDArray[np.bool_]:
     return np.isin(np.arange(128), list(characters.encode()))
 
 
-_MOODS = {face: mood for mood, faces in enumerate(EMOTICONS.values()) for face in faces.split()}
-_LONGEST_FIRST = sorted(_MOODS, key=len, reverse=True)
-_FACES, _FACE_MOODS = _padded(_LONGEST_FIRST), np.array([_MOODS[face] for face in _LONGEST_FIRST])
+_KINDS = {
+    face: int(Flag.EMOTICON | respelt) | mood << KIND_BITS
+    for mood, spellings in enumerate(EMOTICONS.values())
+    for faces, respelt in zip(spellings, (0, Flag.RESPELT), strict=True)
+    for face in faces.split()
+}
+_LONGEST_FIRST = sorted(_KINDS, key=len, reverse=True)
+_FACES, _FACE_KINDS = _padded(_LONGEST_FIRST), np.array([_KINDS[face] for face in _LONGEST_FIRST])
 _URL_STARTS = _padded(URL_STARTS)
-_STARTS_FACE = _among("".join(face[0] for face in _MOODS))
+_STARTS_FACE = _among("".join(face[0] for face in _KINDS))
 _BRACKETS, _ENDS_URL, _TRAILS_URL = _among("()"), _among('"<>'), _among(".,;:!?()'-*")
 _INSIDE_NUMBERS, _BEFORE_URL_TAIL = _among(".,:"), _among(":.")
 _AT, _HASH, _APOSTROPHE, _CLOSING = map(ord, "@#')")
 _WORD, _HASHTAG, _HANDLE, _URL = map(int, (Flag.WORD, Flag.HASHTAG, Flag.HANDLE, Flag.URL))
-_EMOTICON, _EMOJI, _PUNCTUATION = map(int, (Flag.EMOTICON, Flag.EMOJI, Flag.PUNCTUATION))
+_EMOJI, _PUNCTUATION = map(int, (Flag.EMOJI, Flag.PUNCTUATION))
 
 
 def scan(tagged: Points, steps: Steps) -> Spans:
@@ -123,7 +129,7 @@ def _scan(
 
 
 @kernel
-def _at(text: Text, position: int) -> int:
+def _at(text: Text, position: int) -> Any:
     """The tagged character there; beyond either end of the text, a space."""
     return np.int64(text[np.uint64(position)]) if np.uint64(position) < np.uint64(len(text)) else SPACE
 
@@ -211,7 +217,7 @@ def _emoticon(text: Text, at: int) -> tuple[int, int]:
             else:
                 glued = after & WORDY and (last | before) & WORDY
                 stands = not glued or last & POINT == _CLOSING
-            return (end, _EMOTICON | _FACE_MOODS[face] << KIND_BITS) if stands else (0, 0)
+            return (end, _FACE_KINDS[face]) if stands else (0, 0)
     return 0, 0
 
 

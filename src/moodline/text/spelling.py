@@ -104,7 +104,7 @@ def _spell(
         elif kind & _EMOJI and end - start > 2 and tagged[end - 1] & POINT in (_FEMALE, _MALE):
             end -= 2
         shortens = shorten and not kind & _HANDLE
-        last = before_last = -1
+        last = before_last = np.int64(-1)
         shared_tags = CAPITAL
         for at in range(np.uint64(start), np.uint64(end)):
             letter = np.int64(tagged[at] & POINT)

@@ -25,6 +25,8 @@ class Flag(IntFlag):
     NEGATED = 256
     SHOUTED = 512
     STRETCHED = 1024
+    RESPELT = 2048
+    """An emoticon in one of its less usual spellings."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,11 @@ class Tokens:
         """The same texts with only the wanted tokens."""
         tokens = np.flatnonzero(wanted)
         return self._with(np.searchsorted(tokens, self.bounds), tokens)
+
+    def compacted(self) -> Self:
+        """With only its own letters, for sending elsewhere."""
+        letters = self.letters[concatenated_ranges(self.starts, self.sizes)]
+        return replace(self, starts=_bounds(self.sizes)[:-1], letters=letters)
 
     def spell(self, tokens: NDArray[np.integer]) -> list[str]:
         letters = self.letters[concatenated_ranges(self.starts[tokens], self.sizes[tokens])]
