@@ -7,6 +7,7 @@ from moodline.job import Job
 from moodline.registry.runs import Run
 from moodline.report.facts import Facts
 from moodline.settings import Settings
+from moodline.tasks.diagnose import correct, diagnose
 from moodline.tasks.drift import store_reference
 from moodline.tasks.encoder import discard_checkpoint
 from moodline.tasks.evaluate import evaluate
@@ -36,6 +37,7 @@ def train(settings: Settings) -> State[Facts]:
 def _from_rows_to_decision(job: Job, run: Run) -> Facts:
     settings, folder = job.settings, run.folder
     dataset = ingest(settings.source, settings, folder / "quarantine.csv")
+    dataset, mending = correct(dataset, settings, folder / "quarantine.csv")
     test = ingest(settings.test, settings, folder / "quarantine-test.csv") if settings.test else None
     log_inputs(run, job, dataset)
     verdict = validate_rows(dataset, settings.suite, folder)
@@ -52,4 +54,5 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
     version = log_and_register(run, outcome, dataset)
     decision = promote(version, outcome, cases)
     discard_checkpoint(field.trained)
-    return report(run, version, outcome, dataset, decision, verdict.warnings)
+    diagnosis = diagnose(trainer, split, mending, settings, folder)
+    return report(run, version, outcome, dataset, decision, verdict.warnings, diagnosis)

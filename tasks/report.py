@@ -5,26 +5,35 @@ import json
 from prefect.artifacts import create_markdown_artifact
 
 from moodline.data.dataset import Dataset
+from moodline.diagnosis.findings import Diagnosis
 from moodline.environment import home
 from moodline.evaluation.decision import Decision
 from moodline.evaluation.outcome import Outcome
 from moodline.registry.layout import SUMMARY, Version
 from moodline.registry.runs import Run
 from moodline.report import summary_markdown, write_report
-from moodline.report.facts import Facts, training_facts
+from moodline.report.facts import Facts, diagnosis_facts, training_facts
 from moodline.servers.addresses import mlflow_ui
 from moodline.tasks.stage import stage
 
 
 @stage("report")
 def report(
-    run: Run, version: Version, outcome: Outcome, dataset: Dataset, decision: Decision, warnings: list[str]
+    run: Run,
+    version: Version,
+    outcome: Outcome,
+    dataset: Dataset,
+    decision: Decision,
+    warnings: list[str],
+    diagnosis: Diagnosis,
 ) -> Facts:
-    page = run.folder / "report.html"
-    write_report(page, outcome, dataset, decision, warnings, f"{version.name}, version {version.number}")
+    page, warnings = run.folder / "report.html", warnings + diagnosis.warnings
+    write_report(
+        page, outcome, dataset, decision, warnings, f"{version.name}, version {version.number}", diagnosis
+    )
     links = {"This run in MLflow": mlflow_ui() + run.page, "The report": page.as_uri()}
     create_markdown_artifact(summary_markdown(outcome, decision, links), "leaderboard", str(version))
-    facts = training_facts(outcome, dataset, decision, version.number)
+    facts = training_facts(outcome, dataset, decision, version.number) | diagnosis_facts(diagnosis)
     facts |= {"name": version.name, "warnings": warnings, "mlflow_run": run.id, "skipped": False}
     # Stored relative to the home, which may move.
     stored = facts | {"report": page.relative_to(home()).as_posix()}

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -31,6 +32,8 @@ def train(as_json: bool, **options: Any) -> None:
 
     settings = load_settings(options)
     facts = run_flow("train", "train", settings=without_secrets(settings))
+    if suspects := facts["suspects"]:
+        suspects["file"] = str(Path(facts["report"]).with_name(suspects["file"]))
     if as_json:
         terminal.print_json(facts)
     else:
@@ -84,4 +87,17 @@ def _show(facts: dict[str, Any]) -> None:
     else:
         line(f"Not promoted: {model} stays a challenger.", "bold yellow")
     line(decision["reason"])
+    line()
+    _show_diagnosis(facts)
     line(f"Report: {facts['report']}")
+
+
+def _show_diagnosis(facts: dict[str, Any]) -> None:
+    from moodline.cli.terminal import line
+
+    if shortcut := facts["shortcut"]:
+        line(f"Warning: {shortcut['warning']}", "yellow")
+    if curve := facts["learning_curve"]:
+        line(curve["verdict"])
+    if (suspects := facts["suspects"]) and suspects["rows"]:
+        line(f"Doubtful labels to review for --corrections ({suspects['rows']:,}): {suspects['file']}")

@@ -4,6 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from moodline.data.dataset import Dataset
+from moodline.diagnosis.findings import Diagnosis
+from moodline.diagnosis.review import REVIEW_FILE
 from moodline.evaluation.decision import Decision
 from moodline.evaluation.metrics import Evaluation
 from moodline.evaluation.outcome import Entry, Outcome
@@ -25,6 +27,31 @@ def training_facts(outcome: Outcome, dataset: Dataset, decision: Decision, versi
         "failures": outcome.failures,
         "winner": outcome.winner.name,
         "decision": asdict(decision) | {"version": version},
+    }
+
+
+def diagnosis_facts(diagnosis: Diagnosis) -> Facts:
+    """The file of suspects lies beside the report."""
+    mending, suspects, curve, shortcut = (
+        diagnosis.mending,
+        diagnosis.suspects,
+        diagnosis.curve,
+        diagnosis.shortcut,
+    )
+    return {
+        "corrections": {
+            "read": len(mending.corrections),
+            "changed_rows": mending.changed_rows,
+            "unmatched": mending.unmatched,
+        },
+        "suspects": None if suspects is None else {"rows": len(suspects), "file": REVIEW_FILE},
+        "learning_curve": curve
+        and {
+            "points": [{"rows": rows, "score": score} for rows, score in curve.scores.items()],
+            "more_labels_help": curve.more_labels_help,
+            "verdict": curve.verdict,
+        },
+        "shortcut": shortcut and asdict(shortcut) | {"warning": shortcut.warning},
     }
 
 

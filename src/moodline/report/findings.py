@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from moodline.data.parts import Part
+from moodline.data.dataset import Dataset
+from moodline.data.parts import Part, Split
 from moodline.evaluation.metrics import Evaluation, evaluate
 from moodline.evaluation.slices import Slices, text_slices, topic_slices
+from moodline.features.words import preprocessed
 from moodline.models import Model
 from moodline.text import tokenise
 
@@ -70,8 +72,14 @@ def sample_texts(model: Model, part: Part, classes: Sequence[str]) -> list[Sampl
     each = max(1, _SAMPLES // len(classes))
     rows = part.take(np.concatenate([np.flatnonzero(part.labels == c)[:each] for c in range(len(classes))]))
     texts = [shorten(text) for text in rows.texts.to_pylist()]
-    tokens = tokenise(texts, model.steps).lists()
+    tokens = preprocessed(tokenise(texts, model.steps), model.steps)
     return list(map(Sample, [classes[label] for label in rows.labels], texts, tokens))
+
+
+def unsampled_rows(dataset: Dataset, split: Split, fixed_test: bool) -> int:
+    """The source's distinct rows that the sample left out."""
+    distinct = dataset.counts["kept"] - split.merged.repeats - split.merged.tied_rows
+    return max(0, distinct - len(split.train) - (split.left_out_for_test if fixed_test else len(split.test)))
 
 
 def quarantine_reasons(quarantine: pa.Table) -> list[dict[str, Any]]:

@@ -9,17 +9,26 @@ from markupsafe import Markup
 
 from moodline.data.dataset import Dataset
 from moodline.data.parts import Part
+from moodline.diagnosis.findings import Diagnosis
+from moodline.diagnosis.review import REVIEW_FILE, review_table
 from moodline.evaluation.decision import Decision
 from moodline.evaluation.metrics import METRIC_NAMES, Evaluation
 from moodline.evaluation.outcome import Outcome
 from moodline.models import Model
 from moodline.models.explain import strongest_ngrams
 from moodline.report.colours import class_colours
-from moodline.report.findings import find_weaknesses, quarantine_reasons, sample_texts, shorten
-from moodline.report.plots import calibration_plot, class_pie, cost_plot, roc_plot
+from moodline.report.findings import (
+    find_weaknesses,
+    quarantine_reasons,
+    sample_texts,
+    shorten,
+    unsampled_rows,
+)
+from moodline.report.plots import calibration_plot, class_pie, cost_plot, learning_plot, roc_plot
 
 _NGRAM_TEXTS = 20_000
 _NGRAMS = 12
+_SUSPECTS = 8
 
 _templates = Environment(
     loader=PackageLoader("moodline.report", ""),
@@ -42,6 +51,7 @@ def write_report(
     decision: Decision,
     warnings: Sequence[str] = (),
     registered_as: str = "",
+    diagnosis: Diagnosis | None = None,
 ) -> list[Path]:
     """Writes a training run's page, and its plots beside it, whose paths it returns.
 
@@ -56,6 +66,9 @@ def write_report(
     descent = next((entry for entry in outcome.leaderboard if entry.costs), None)
     if descent:
         plots["cost"] = cost_plot(descent.costs)
+    if diagnosis and diagnosis.curve:
+        plots["learning"] = learning_plot(diagnosis.curve.scores, METRIC_NAMES[diagnosis.curve.metric])
+    suspects = diagnosis.suspects if diagnosis else None
     return _write(
         path,
         "training.html",
@@ -72,6 +85,10 @@ def write_report(
         samples=sample_texts(model, split.train, split.classes),
         reasons=quarantine_reasons(dataset.quarantine),
         descent=descent,
+        diagnosis=diagnosis,
+        doubtful=review_table(split, suspects.first(_SUSPECTS)).to_pylist() if suspects else [],
+        review_file=REVIEW_FILE,
+        unsampled=unsampled_rows(dataset, split, fixed_test=bool(outcome.settings.test)),
     )
 
 

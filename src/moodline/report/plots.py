@@ -81,6 +81,22 @@ def cost_plot(costs: Sequence[float]) -> Figure:
 
 
 @as_svg
+def learning_plot(scores: Mapping[int, float], metric_name: str) -> Figure:
+    """Rows are on a log scale, where a steady gain for each doubling is a straight line."""
+    figure = Figure((_WIDTH, 3))
+    axes = figure.add_axes(
+        (0.16, 0.16, 0.78, 0.8), xlabel="Labelled rows", ylabel=f"Validation {metric_name}"
+    )
+    places, points = np.log2(list(scores)), 100 * np.array(list(scores.values()))
+    axes.plot(places, points, "o-", color=PALETTE[0], linewidth=2, clip_on=False)
+    axes.set_xticks(places, [f"{rows:,}" for rows in scores])
+    # At least a few points high, so that a flat curve looks flat.
+    axes.set_ylim(max(0, points.min() - 2), min(100, points.max() + 2))
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    return figure
+
+
+@as_svg
 def shares_plot(counts: Mapping[str, Mapping[str, int]]) -> Figure:
     """A stacked bar for each group, in the order given, from `counts[group][label]`. Of many, the largest."""
     totals = {group: sum(by_label.values()) for group, by_label in counts.items()}

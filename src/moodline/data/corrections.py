@@ -1,0 +1,191 @@
+"""Labels that a person has corrected, which overrule the source's by row key."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from moodline.data import sources, spreadsheet
+from moodline.data.dataset import Dataset
+from moodline.data.files import File
+from moodline.data.formats.detect import open_reader
+from moodline.data.keys import keys_of
+from moodline.data.labels import LabelRules, SetAside
+from moodline.data.vocabulary import canonical, name_key
+from moodline.errors import MoodlineError
+from moodline.settings import ReadOptions
+
+CORRECTED_LABEL = "corrected_label"
+_KEY = re.compile("k[0-9a-f]{16}")
+_NAMED = 3
+
+
+class Correction(NamedTuple):
+    place: str
+    key: int
+    topic: str
+    """Empty for every topic."""
+    label: str
+    """As it was written."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Mending:
+    """What the corrections did to a source."""
+
+    corrections: tuple[Correction, ...] = ()
+    changed_rows: int = 0
+    warnings: tuple[str, ...] = ()
+    unmatched: int = 0
+
+    def reviewed(self, rows: pa.Table, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        """For each row, whether a correction has changed or confirmed its label."""
+        reviewed = np.zeros(len(keys), np.bool_)
+        reviewed[list(_matches(self.corrections, rows, keys))] = True
+        return reviewed
+
+
+def spelt(key: int) -> str:
+    """The letter keeps a spreadsheet from taking a key for a number, and rounding it."""
+    return f"k{key:016x}"
+
+
+def apply_corrections(dataset: Dataset, source: str, options: ReadOptions) -> tuple[Dataset, Mending]:
+    """Every row with a corrected key gets the correction, so repeats cannot outvote it."""
+    with sources.resolve(source) as files:
+        written = [correction for file in files for correction in _read(file)]
+    if not written:
+        nothing = (
+            f"{sources.describe(source)} corrects nothing: write labels in its {CORRECTED_LABEL} column."
+        )
+        return dataset, Mending(warnings=(nothing,))
+    verdicts = _verdicts(written, list(dataset.label_counts), options)
+    by_topic = "topic" in dataset.rows.column_names
+    corrections = _distinct(written, verdicts, by_topic)
+    matches = _matches(corrections, dataset.rows, keys_of(dataset.rows["text"]))
+    mended, changed = _relabelled(dataset, {row: verdicts[found[0].label] for row, found in matches.items()})
+    used = {correction for found in matches.values() for correction in found}
+    unmatched = [correction.place for correction in corrections if correction not in used]
+    warning = (
+        f"{len(unmatched):,} of {len(corrections):,} corrections match no kept row of {dataset.source},"
+        f" and changed nothing: {_some(unmatched)}."
+    )
+    return mended, Mending(corrections, changed, (warning,) if unmatched else (), len(unmatched))
+
+
+def _read(file: File) -> Iterator[Correction]:
+    """The rows that have a correction. A file of one's own may call that column `label`."""
+    reader = open_reader(file, ReadOptions(text="text"))
+    at = {name_key(name): position for position, name in enumerate(reader.names) if reader.has_header}
+    label = at.get(name_key(CORRECTED_LABEL), at.get("label"))
+    picks = {name: at[name] for name in ("key", "text", "topic") if name in at}
+    if label is None or not picks.keys() & {"key", "text"}:
+        raise MoodlineError(
+            f"{file.name} needs a header with the columns {CORRECTED_LABEL}, and key or text; it has "
+            f"{_some(reader.names, 12)}. Start from the suspects.csv of a run."
+        )
+    for batch in reader.batches([label, *picks.values()]):
+        # A spreadsheet keeps the apostrophes that guarded the CSV file, whatever format it then saves.
+        table = pa.table(list(map(spreadsheet.unescape, batch.picked)), ["label", *picks])
+        table = table.append_column("line", pa.array(batch.lines)).append_column("fault", batch.faults)
+        wanted = pc.or_(pc.not_equal(pc.utf8_trim_whitespace(table["label"]), ""), batch.faults.is_valid())
+        rows = table.filter(wanted).to_pylist()
+        for row, key_of_text in zip(rows, keys_of([row.get("text") for row in rows]).tolist(), strict=True):
+            place, key = f"line {row['line']} of {file.name}", row.get("key", "").strip().lower()
+            if row["fault"]:
+                raise MoodlineError(f"There may be a correction on {place}, but {row['fault']}: mend it.")
+            if key and not _KEY.fullmatch(key):
+                raise MoodlineError(
+                    f"The key on {place} is damaged: restore it, or empty it to go by the text."
+                )
+            yield Correction(
+                place,
+                int(key[1:], 16) if key else key_of_text,
+                row.get("topic", "").strip(),
+                row["label"].strip(),
+                row.get("text", ""),
+            )
+
+
+def _verdicts(
+    corrections: Sequence[Correction], classes: list[str], options: ReadOptions
+) -> dict[str, str | SetAside]:
+    """What each written label means. The list showed classes, so those are never renamed a second time."""
+    named, rules = {canonical(name): name for name in classes}, LabelRules(options)
+    verdicts = {
+        label: named.get(canonical(label)) or rules.judge(Counter([label]), CORRECTED_LABEL)[label]
+        for label in {correction.label for correction in corrections}
+    }
+    unknown = [
+        c for c in corrections if isinstance(verdicts[c.label], str) and verdicts[c.label] not in classes
+    ]
+    if unknown:
+        raise MoodlineError(
+            f"Some corrections are not classes: {_some([f'{c.label[:40]!r} on {c.place}' for c in unknown])}."
+            f" Write one of {', '.join(classes)}, or rename them with --labels."
+        )
+    return verdicts
+
+
+def _distinct(
+    corrections: Sequence[Correction], verdicts: dict[str, str | SetAside], by_topic: bool
+) -> tuple[Correction, ...]:
+    """Each once. Topics tell corrections apart only in a run that has topics."""
+    first: dict[tuple[int, str], Correction] = {}
+    for correction in corrections:
+        earlier = first.setdefault((correction.key, canonical(correction.topic) * by_topic), correction)
+        if verdicts[earlier.label] != verdicts[correction.label]:
+            hint = ", or give --topic" if earlier.topic != correction.topic and not by_topic else ""
+            raise MoodlineError(
+                f"One text is corrected to {earlier.label!r} on {earlier.place} and to "
+                f"{correction.label!r} on {correction.place}: keep one of them{hint}."
+            )
+    return tuple({(each.key, canonical(each.topic)): each for each in corrections}.values())
+
+
+def _matches(
+    corrections: Sequence[Correction], rows: pa.Table, keys: NDArray[np.uint64]
+) -> dict[int, list[Correction]]:
+    """The corrections of each row that has any, with that of its own topic ahead of one for every topic."""
+    by_key: dict[int, list[Correction]] = {}
+    for correction in sorted(corrections, key=lambda each: not each.topic):
+        by_key.setdefault(correction.key, []).append(correction)
+    hit = np.flatnonzero(np.isin(keys, np.array(list(by_key), np.uint64)))
+    matches = {row: by_key[key] for row, key in zip(hit.tolist(), keys[hit].tolist(), strict=True)}
+    if "topic" in rows.column_names:
+        for row, topic in zip(hit.tolist(), rows["topic"].take(hit).to_pylist(), strict=True):
+            matches[row] = [each for each in matches[row] if canonical(each.topic) in ("", canonical(topic))]
+    return {row: found for row, found in matches.items() if found}
+
+
+def _relabelled(dataset: Dataset, verdicts: dict[int, str | SetAside]) -> tuple[Dataset, int]:
+    """Also how many rows changed. One that is corrected to no class is quarantined, as the source's would be."""
+    rows, classes = dataset.rows, list(dataset.label_counts)
+    before = pc.index_in(rows["label"], pa.array(classes, pa.string())).to_numpy()
+    after = before.copy()
+    after[list(verdicts)] = [classes.index(to) if isinstance(to, str) else -1 for to in verdicts.values()]
+    reasons = {row: f"corrected: {to.reason}" for row, to in verdicts.items() if isinstance(to, SetAside)}
+    aside = [
+        row | {"reason": reason, "content": row["text"], "bad": False}
+        for row, reason in zip(
+            rows.take(np.array(list(reasons), int)).to_pylist(), reasons.values(), strict=True
+        )
+    ]
+    quarantine = pa.concat_tables(
+        [dataset.quarantine, pa.Table.from_pylist(aside, dataset.quarantine.schema)]
+    )
+    labels = pa.DictionaryArray.from_arrays(after, classes, mask=after < 0)
+    rows = rows.set_column(rows.column_names.index("label"), "label", labels)
+    kept = rows.filter(after >= 0) if aside else rows
+    return replace(dataset, rows=kept, quarantine=quarantine), int(np.count_nonzero(after != before))
+
+
+def _some(names: Sequence[str], most: int = _NAMED) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,0 +1,1 @@
+"""What `fast` can tell about the training rows: doubtful labels, shortcuts, and whether more would help."""
