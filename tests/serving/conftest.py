@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import pytest
 
+from moodline.models.routing import TopicModel
 from tests.registry.training import outcome
 from tests.serving.running import MAX_BYTES, served
 
 
 @pytest.fixture(scope="session")
 def model():
-    return outcome().model
+    """With a topic whose answers differ from the general ones."""
+    return replace(outcome().model, topics={"trains": TopicModel(0.5, outcome(seed=1).model.predictor)})
 
 
 @pytest.fixture(scope="session")

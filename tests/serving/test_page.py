@@ -42,6 +42,11 @@ def test_typing_shows_the_label_and_colours_the_words(tab, client, model):
     assert colour_of(tab, "awful") != colour_of(tab, "love")
     assert all(url.startswith(str(client.base_url)) for url in asked)
 
+    tab.get_by_label("Topic").select_option("trains")
+    expect(tab.locator("#confidence")).to_contain_text(
+        f"{model.classify([text], ['trains']).confidence[0]:.1%}"
+    )
+
     tab.get_by_label("Text").fill("")
     expect(tab.locator("#answer")).to_be_hidden()
 
@@ -56,12 +61,13 @@ def test_a_refusal_takes_the_place_of_the_last_answer(tab, client):
 
 
 def test_users_text_stays_text_and_fits_a_phone(tab, model, home):
-    replace(model, classes=tuple(f"{MARKUP}{label}" for label in model.classes)).save(home / MARKUP)
+    classes = tuple(f"{MARKUP}{label}" for label in model.classes)
+    replace(model, classes=classes, topics={MARKUP: model.topics["trains"]}).save(home / MARKUP)
     tab.set_viewport_size({"width": 360, "height": 700})
     with served(home, "--name", MARKUP) as (_, client):
         tab.goto(str(client.base_url))
         tab.get_by_label("Text").fill(f"{MARKUP} {'ab' * 100}")
-        for place in ("#label", "#against", "#model"):
+        for place in ("#label", "#against", "#model", "#topic"):
             expect(tab.locator(place)).to_contain_text(MARKUP)
     assert tab.locator("#words bdi").first.text_content() == "<"
     assert tab.locator("img").count() == 0

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moodline.data.limits import MAX_TEXT_CHARACTERS
+from moodline.models.explain import explain
 from moodline.serving.messages import MAX_TEXTS
 from tests.serving.running import MAX_BYTES
 
@@ -53,10 +54,33 @@ def test_an_explanation_adds_up(client):
     assert answer["polarity"] == {"negative": -1, "neutral": 0, "positive": 1}
 
 
-@pytest.mark.parametrize("topics", [{"topic": "trains"}, {"topics": ["trains", None]}, {"topic": None}])
-def test_unknown_topics_get_the_general_model(client, model, topics):
-    answer = post(client, "/predict", {"texts": TEXTS[:2], **topics}).json()
-    assert answer["predictions"] == predictions(*model.classify(TEXTS[:2]))
+@pytest.mark.parametrize(
+    ("sent", "meant"),
+    [
+        ({"topic": "trains"}, ["trains", "trains"]),
+        ({"topics": [None, "Trains "]}, [None, "trains"]),
+        ({"topic": "buses"}, None),
+        ({"topic": None}, None),
+    ],
+)
+def test_each_text_goes_to_its_topics_model(client, model, sent, meant):
+    answers = post(client, "/predict", {"texts": TEXTS[:2], **sent}).json()["predictions"]
+    assert answers == predictions(*model.classify(TEXTS[:2], meant))
+    assert (answers == predictions(*model.classify(TEXTS[:2]))) == (meant is None)
+
+
+def test_a_topic_is_explained_by_its_own_model(client, model):
+    answer = post(client, "/explain", {"text": TEXTS[0], "topic": "trains"}).json()
+    assert answer["confidence"] == model.classify(TEXTS[:1], ["trains"]).confidence[0]
+    assert (
+        answer["explanation"]["score"]
+        == explain(model, TEXTS[0], "trains").score
+        != explain(model, TEXTS[0]).score
+    )
+
+
+def test_no_texts_get_no_answers_whatever_the_topic(client):
+    assert post(client, "/predict", {"texts": [], "topic": "trains"}).json()["predictions"] == []
 
 
 @pytest.mark.parametrize(

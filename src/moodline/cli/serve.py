@@ -39,6 +39,9 @@ def serve(name: str | None, host: str, port: int, max_bytes: int, poll: float) -
 
     from moodline.serving import server
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    logging.getLogger("moodline").setLevel(logging.INFO)
+    # Our own logger only: through the root, urllib3 would report every try at a store that is down.
+    log, handler = logging.getLogger("moodline"), logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
     server.serve(name, host, port, max_bytes, poll)

@@ -72,6 +72,7 @@ def create_app(champion: Champion, max_bytes: int) -> FastAPI:
             status="stale" if champion.problem else "ok",
             model=Answerer.of(found),
             classes=found.model.classes,
+            topics=sorted(found.model.topics),
         )
 
     for route, (name, media_type) in _PAGE.items():

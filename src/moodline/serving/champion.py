@@ -76,7 +76,7 @@ class Champion:
 
 def _warmed(found: Found) -> Found:
     """Kernels and indexes are made on first use, which should not be a user's request."""
-    text = "warming up :)"
-    found.model.classify([text])
+    text, topics = "warming up :)", [None, *found.model.topics]
+    found.model.classify([text] * len(topics), topics)
     explain(found.model, text)
     return found

@@ -88,6 +88,7 @@ class Health(BaseModel):
     )
     model: Answerer
     classes: tuple[str, ...]
+    topics: list[str] = Field(description="Those that have a model of their own.")
 
 
 def _check_length(text: str) -> None:

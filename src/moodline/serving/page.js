@@ -1,4 +1,4 @@
-// Words, labels and names come from users, so they only ever reach the page through textContent.
+// Words, labels and names come from users, so they only ever reach the page as text nodes.
 const PAUSE_MILLISECONDS = 150;
 const COLOURS = { "1": "positive", "0": "neutral", "-1": "negative" };
 
@@ -12,7 +12,7 @@ function showModel({ name, version, variant }) {
 function wordItem([word, weight], strongest) {
   const item = document.createElement("li");
   item.className = weight < 0 ? "against" : "for";
-  item.style.setProperty("--strength", Math.abs(weight) / strongest);
+  item.style.setProperty("--strength", Math.sqrt(Math.abs(weight) / strongest));
   item.appendChild(document.createElement("bdi")).textContent = word;
   item.appendChild(document.createElement("small")).textContent = signed(weight);
   return item;
@@ -58,7 +58,7 @@ async function update() {
   const text = find("#text").value;
   let answer, problem;
   try {
-    if (text.trim()) answer = await explanationOf(text, find("#topic").value.trim(), signal);
+    if (text.trim()) answer = await explanationOf(text, find("#topic").value, signal);
   } catch (error) {
     problem = `No answer: ${error.message}.`;
   }
@@ -69,10 +69,13 @@ async function update() {
   find("#problem").textContent = problem ?? "";
 }
 
-find("form").addEventListener("submit", (event) => event.preventDefault());
 find("form").addEventListener("input", () => {
   clearTimeout(pending);
   pending = setTimeout(update, PAUSE_MILLISECONDS);
 });
 update();
-showModel((await (await fetch("health")).json()).model);
+
+const { model, topics } = await (await fetch("health")).json();
+showModel(model);
+for (const topic of topics) find("#topic").add(new Option(topic, topic));
+find("#topics").hidden = !topics.length;
