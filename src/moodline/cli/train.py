@@ -73,7 +73,8 @@ def _show(facts: dict[str, Any]) -> None:
     )
     line("* The winner on validation rows, refitted on all training rows.", "dim")
     line(
-        f"The other scores are on {facts['rows']['test']:,} test rows, with 95% intervals. Speed is for one core.",
+        f"The other scores are on {facts['rows']['test']:,} test rows, with 95% intervals."
+        " Speed is for one core.",
         "dim",
     )
     for name, error in facts["failures"].items():

@@ -166,7 +166,7 @@ def _matches(
 
 
 def _relabelled(dataset: Dataset, verdicts: dict[int, str | SetAside]) -> tuple[Dataset, int]:
-    """Also how many rows changed. One that is corrected to no class is quarantined, as the source's would be."""
+    """Also how many rows changed. One that is corrected to no class is quarantined."""
     rows, classes = dataset.rows, list(dataset.label_counts)
     before = pc.index_in(rows["label"], pa.array(classes, pa.string())).to_numpy()
     after = before.copy()

@@ -22,7 +22,7 @@ _WORTHWHILE_GAIN = 0.01
 _ANSWERS = {
     "yes": "More labels would help",
     "little": "More labels would help little",
-    "unclear": "There are too few rows to tell whether more labels would help",
+    "unclear": "It is unclear whether more labels would help",
 }
 
 
@@ -47,7 +47,7 @@ class LearningCurve:
         advice = {
             "yes": f"At that pace, twice as many would add {50 * self.gain:.1f}.",
             "little": "Mending labels, or a stronger model, is the better use of time.",
-            "unclear": "With so few, they usually do.",
+            "unclear": "That is within the noise, though on small data they usually do.",
         }
         return (
             f"{_ANSWERS[self.more_labels_help]}: going from a quarter of the rows to all of them moved fast's"

@@ -106,7 +106,7 @@ def _read_off(rows: Integers, counts: Integers, labels: Integers) -> tuple[Integ
 
 
 def _gives_away(hits: Integers, guesses: Integers, support: Integers) -> NDArray[np.bool_]:
-    """Whether a rule finds much of a class, is seldom wrong, and is no accident. Classes are the last axis."""
+    """For each class, on the last axis: does a rule find much of it, seldom wrongly, and not by accident?"""
     total = support.sum()
     hits, guesses, support = np.broadcast_arrays(hits, guesses, support)
     telling = hits >= np.maximum(_LEAST_ROWS, _LEAST_SHARE_OF_A_CLASS * support)

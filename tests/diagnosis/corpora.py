@@ -1,0 +1,26 @@
+"""Made-up tweets whose classes only lean towards their own words, as real ones do."""
+
+import numpy as np
+
+from moodline.models.corpus import build_corpus
+from moodline.models.training import Trainer
+from moodline.models.variants import VARIANTS
+from moodline.text import tokenise
+
+
+def tweets(rows, classes=2, words=60, lean=0.6, seed=0):
+    """Of five words, each is one of the class's own `words` with the chance `lean`."""
+    random = np.random.default_rng(seed)
+    labels = random.permutation(rows) % classes
+    owners = np.where(
+        random.random((rows, 5)) < lean, labels[:, None], random.integers(classes, size=(rows, 5))
+    )
+    numbers = owners * words + random.integers(words, size=(rows, 5))
+    return [" ".join(f"w{number}" for number in row) for row in numbers], labels
+
+
+def probe(texts, labels, classes=None):
+    """A trainer and `fast`."""
+    fast = VARIANTS["fast"].suited_to(len(texts))
+    names = [f"c{number}" for number in range(classes or max(labels) + 1)]
+    return Trainer(build_corpus(tokenise(texts), np.asarray(labels), names, [fast])), fast

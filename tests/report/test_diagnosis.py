@@ -1,0 +1,50 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+
+from moodline.diagnosis.curve import learning_curve
+from moodline.diagnosis.findings import Diagnosis
+from moodline.diagnosis.shortcuts import find_shortcut
+from moodline.diagnosis.suspects import find_suspects
+from moodline.report import write_report
+from moodline.report.facts import diagnosis_facts
+from moodline.report.findings import sample_texts
+from moodline.text import Steps
+from tests.browser import browser, page  # noqa: F401
+from tests.diagnosis.corpora import probe
+from tests.evaluation.rows import part_of
+from tests.report.runs import MARKUP, finished_run
+
+# ruff: noqa: F811
+
+
+def test_the_page_and_the_facts_show_the_diagnosis(page, tmp_path):
+    run = finished_run(("negative", MARKUP))
+    train = run[0].split.train
+    fast = probe(train.texts, train.labels)
+    suspects = find_suspects(*fast, np.zeros(len(train), bool))
+    diagnosis = Diagnosis(suspects=suspects, curve=learning_curve(*fast), shortcut=find_shortcut(*fast))
+    write_report(tmp_path / "report.html", *run, diagnosis=diagnosis)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto((tmp_path / "report.html").as_uri())
+    facts = json.loads(json.dumps(diagnosis_facts(diagnosis)))
+    assert page.inner_text("#more-labels") == facts["learning_curve"]["verdict"]
+    assert f"{100 * facts['shortcut']['accuracy_without']:.1f}" in page.inner_text("#shortcut")
+    assert train.texts[suspects.rows[0]].as_py().split() == page.inner_text("#suspects li p").split()
+    assert page.locator("#learning-plot svg").count() == 1
+    assert page.locator("script, img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_diagnosis_that_failed_whole_still_gives_a_report(tmp_path):
+    write_report(tmp_path / "report.html", *finished_run(("negative", "positive")), diagnosis=Diagnosis())
+    assert "Learning curve" not in (tmp_path / "report.html").read_text()
+    assert diagnosis_facts(Diagnosis())["suspects"] is None
+
+
+def test_samples_show_every_step_of_the_winner():
+    model = finished_run(("negative", "positive"))[0].model
+    model = replace(model, steps=Steps(negation=True, stop_words=True, stem=True))
+    (sample,) = sample_texts(model, part_of(["the trains never running"], [0]), model.classes)
+    assert sample.tokens == ["train", "run_NEG"]
