@@ -1,1 +1,1 @@
-"""A fine-tuned transformer. Only `network`, `finetuning` and `checkpoint` import torch, and only to train."""
+"""A fine-tuned transformer. `scoring` is all that predicting needs; torch is imported only to train."""

@@ -14,6 +14,7 @@ from torch.nn.utils import clip_grad_norm_
 from torch.nn.utils.rnn import pad_sequence
 
 from moodline.encoder import checkpoint, pretrained
+from moodline.encoder.conversion import to_onnx
 from moodline.encoder.network import Network
 from moodline.encoder.progress import Progress, Say
 from moodline.encoder.reading import Reader
@@ -25,6 +26,8 @@ SECONDS_BETWEEN_CHECKPOINTS = 120.0
 # The head starts from nothing, where the body needs only a nudge.
 _HEAD_RATE = 1e-3
 _TEXTS_AT_ONCE = 20_000
+# Converting takes seconds, and an encoder that ONNX cannot run should not cost hours to find out.
+_ROWS_WORTH_A_REHEARSAL = 5_000
 
 
 @dataclass(frozen=True)
@@ -37,19 +40,20 @@ class Lesson:
 
 def fine_tune(name: str, lesson: Lesson, checkpoints: Path | None, say: Say) -> Encoder:
     """With a folder for checkpoints, it carries on from where the same lesson was last left."""
-    identity = pretrained.identify(name)
-    body, reader = pretrained.load(name)
+    body, reader, digest = pretrained.load(name)
     recipe = Recipe.suited_to(len(lesson.texts), body.config.hidden_size, body.config.num_hidden_layers)
     tokens = _read(reader, lesson.texts)
-    path = checkpoints and checkpoints / f"{_key(identity, recipe, tokens, lesson)}.safetensors"
+    path = checkpoints and checkpoints / f"{_key(digest, recipe, tokens, lesson)}.safetensors"
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     torch.set_num_threads(cores())
+    network = Network(body, len(lesson.class_weights))
+    if len(tokens) >= _ROWS_WORTH_A_REHEARSAL:
+        to_onnx(network, reader)
     # It stays in evaluation mode: dropout is slow on a CPU, and a checkpoint would need its random state.
-    network = Network(body, len(lesson.class_weights)).to(device).eval()
+    network.to(device).eval()
     say(f"Fine-tuning {name} on {len(tokens):,} rows, on the {'CPU' if device.type == 'cpu' else 'GPU'}.")
     _descend(network, tokens, lesson, recipe, path, say)
-    graph = network.to_onnx(reader(["any few words will do"])[0])
-    return Encoder(reader, graph, checkpoint=path.name if path else None)
+    return Encoder(reader, to_onnx(network, reader), checkpoint=path.name if path else None)
 
 
 def _descend(
@@ -113,9 +117,9 @@ def _read(reader: Reader, texts: list[str]) -> list[NDArray[np.int32]]:
     ]
 
 
-def _key(identity: str, recipe: Recipe, tokens: list[NDArray], lesson: Lesson) -> str:
+def _key(pretrained_digest: str, recipe: Recipe, tokens: list[NDArray], lesson: Lesson) -> str:
     """Of everything that the weights depend on."""
-    digest = hashlib.sha256(repr((identity, recipe, lesson.seed)).encode())
+    digest = hashlib.sha256(repr((pretrained_digest, recipe, lesson.seed)).encode())
     for array in (np.concatenate(tokens), lesson.labels, lesson.class_weights):
         digest.update(array.tobytes())
     return digest.hexdigest()[:32]

@@ -1,92 +1,103 @@
 """Finds a pretrained encoder, on the Hugging Face Hub or in a folder. None of its code or pickles is run."""
 
 import hashlib
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from moodline.encoder.extras import require_for_training
 from moodline.encoder.reading import Reader
 from moodline.errors import MoodlineError
 
-# An ONNX graph holds at most 2 GB.
 MOST_PARAMETERS = 500_000_000
+"""An ONNX graph holds at most 2 GB."""
+
+
+class Pretrained(NamedTuple):
+    body: Any
+    """The transformer, without any head."""
+    reader: Reader
+    digest: str
 
 
 def identify(name: str) -> str:
-    """A digest of the encoder's files. It fetches them, so that a wrong name is found before any training."""
+    """The encoder's digest. It is loaded whole, so that any fault in it shows before training starts."""
     require_for_training()
+    logging.getLogger(__name__).info(f"Loading {name}. One from the Hub is downloaded the first time.")
+    return load(name).digest
+
+
+def load(name: str) -> Pretrained:
     from transformers.utils import cached_file
 
-    load(name)
-    with _quietly_fetching(name):
-        folder = Path(str(cached_file(_located(name), "config.json"))).parent
-    digest = hashlib.sha256()
-    for path in sorted(path for path in folder.iterdir() if path.match("*.safetensors")):
+    source = str(Path(name).expanduser()) if name.startswith("~") else name
+    with _quietly_loading(name):
+        body, reader = _body(source), _reader(source)
+        config = Path(str(cached_file(source, "config.json")))
+    digest = hashlib.sha256(reader.to_json().encode())
+    for path in (config, *sorted(config.parent.glob("*.safetensors"))):
         with path.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
+    return Pretrained(body, reader, digest.hexdigest())
 
 
-def load(name: str) -> tuple[Any, Reader]:
-    """The transformer without any head, and what reads texts for it."""
+def _body(source: str) -> Any:
     import torch
-    from transformers import AutoConfig, AutoModel, AutoTokenizer
-    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    from transformers import AutoConfig, AutoModel
+    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES as MASKED_MODELS
 
-    with _quietly_fetching(name):
-        source = _located(name)
-        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
-        if (
-            getattr(config, "is_encoder_decoder", False)
-            or config.model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES
-        ):
-            raise MoodlineError(
-                f"{name} is a {config.model_type} model: choose a text encoder, such as a BERT or a RoBERTa."
-            )
-        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):
-            raise MoodlineError(f"{name} has no vocabulary: save the encoder's tokenizer beside it.")
-        # On texts this short, plain attention trains twice as fast on a CPU as the fused kind.
-        body = AutoModel.from_pretrained(
-            source,
-            use_safetensors=True,
-            trust_remote_code=False,
-            dtype=torch.float32,
-            attn_implementation="eager",
-        )
-        reader = Reader.around(tokenizer.backend_tokenizer, tokenizer.unk_token_id)
-    if body.num_parameters() > MOST_PARAMETERS:
+    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+    if getattr(config, "is_encoder_decoder", False) or config.model_type not in MASKED_MODELS:
         raise MoodlineError(
-            f"{name} has {body.num_parameters():,} parameters: choose one with {MOST_PARAMETERS:,} at most."
+            f"{source} is a {config.model_type} model: choose a text encoder, such as a BERT."
         )
-    return body, reader
+    body, loaded = AutoModel.from_pretrained(
+        source,
+        use_safetensors=True,
+        trust_remote_code=False,
+        output_loading_info=True,
+        dtype=torch.float32,
+        # On texts this short, plain attention trains twice as fast on a CPU as the fused kind.
+        attn_implementation="eager",
+    )
+    # The library fills gaps with random numbers. Only the pooler, which goes unused, may have them.
+    if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler.")):
+        raise ValueError(f"its weights lack {missing[0]}")
+    if (size := body.num_parameters()) > MOST_PARAMETERS:
+        raise MoodlineError(f"{source} has {size:,} parameters: choose one with {MOST_PARAMETERS:,} at most.")
+    return body
 
 
-def _located(name: str) -> str:
-    folder = Path(name).expanduser()
-    return str(folder) if folder.is_dir() else name
+def _reader(source: str) -> Reader:
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    # With no files to read, the library makes up a tokenizer that knows no word.
+    if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError("it has no tokenizer.json")
+    return Reader.around(tokenizer.backend_tokenizer, tokenizer.unk_token_id)
 
 
 @contextmanager
-def _quietly_fetching(name: str) -> Iterator[None]:
+def _quietly_loading(name: str) -> Iterator[None]:
     """Dropping the pretraining head is intended, so the library's warning about it is noise."""
     from safetensors import SafetensorError
-    from transformers.utils import logging
+    from transformers.utils import logging as library_log
 
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    verbosity = library_log.get_verbosity()
+    library_log.set_verbosity_error()
+    library_log.disable_progress_bar()
     try:
         yield
     except MoodlineError:
         raise
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, RuntimeError, ValueError, SafetensorError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise MoodlineError(
             f"The encoder {name} cannot be loaded ({cause}): give a name on the Hugging Face Hub, or a folder"
-            " with config.json, a tokenizer and safetensors weights."
+            " with config.json, tokenizer.json and safetensors weights."
         ) from error
     finally:
-        logging.set_verbosity(verbosity)
+        library_log.set_verbosity(verbosity)

@@ -12,18 +12,16 @@ from moodline.encoder.extras import require_for_training
 from moodline.encoder.progress import Say
 from moodline.encoder.reading import tidied
 from moodline.encoder.scoring import Encoder, Floats
-from moodline.models.calibration import Calibration
+from moodline.models.calibration import likeliest_mix
 from moodline.models.finishing import finish
 from moodline.models.fitting import Rows
-from moodline.models.predictor import per_class
 from moodline.models.training import VALIDATION_SHARE, Trained, Trainer
 from moodline.models.variants import Variant
 
 _ENOUGH_TO_VALIDATE = 2_000
 _MOST_HELD_OUT = 0.2
-_LINEAR_SHARES = np.linspace(0, 1, 21)
 # A few rows cannot tell the best mix, so it is held loosely to one that usually serves.
-_USUAL_LINEAR_SHARE, _SHARE_DOUBT = 1 / 3, 0.25
+_USUAL_MIX, _MIX_STIFFNESS = (1 / 3, 2 / 3, 1.0), (10.0, 10.0, 25.0)
 _log = logging.getLogger(__name__)
 
 
@@ -86,13 +84,7 @@ def train_with(tuned: Tuned, trainer: Trainer, variant: Variant) -> Trained:
 
 
 def linear_share(linear: Floats, encoded: Floats, prior: NDArray, labels: NDArray[np.integer]) -> float:
-    """The linear part's share of the mix that, once calibrated, makes the labels likeliest."""
-    from scipy.special import log_softmax
-
-    def loss(share: float) -> float:
-        mixed = share * linear + (1 - share) * encoded
-        logs = log_softmax(per_class(Calibration(1.0).fitted(mixed, prior, labels)(mixed, prior)), axis=1)
-        doubt = ((share - _USUAL_LINEAR_SHARE) / _SHARE_DOUBT) ** 2 / 2
-        return doubt - logs[np.arange(len(labels)), labels].sum()
-
-    return min(_LINEAR_SHARES.tolist(), key=loss)
+    """The linear part's share of the mix that makes the labels likeliest."""
+    parts = (linear, encoded, prior)
+    (of_linear, of_encoder, _), _ = likeliest_mix(parts, labels, _USUAL_MIX, _MIX_STIFFNESS)
+    return float(of_linear / (of_linear + of_encoder)) if of_linear else 0.0
