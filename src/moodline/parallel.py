@@ -1,11 +1,14 @@
 """Compiled kernels, and the threads that run them."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,15 +29,40 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Run `work` on each item, on all cores. Results come in order."""
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Run `work` on each item, on all cores. Results come in order, and few are ever waiting."""
     if len(items) == 1:
-        return [work(items[0])]
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(work, items))
+        yield work(items[0])
+        return
+    threads = cores()
+    with ThreadPoolExecutor(threads) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        for future in waiting:
+            yield future.result()
 
 
-def in_batches(work: Callable[[slice], Result], rows: int) -> list[Result]:
-    """Run `work` on each batch of rows. There is always a batch, if only an empty one."""
-    starts = range(0, max(rows, 1), BATCH_ROWS)
-    return in_threads(work, [slice(start, min(start + BATCH_ROWS, rows)) for start in starts])
+def joined(work: Callable[[slice], Sequence[NDArray]], rows: int) -> Sequence[NDArray]:
+    """Run `work` on each batch of rows, on all cores, and join each of the arrays that it returns.
+
+    Batches are copied into place as they come. Keeping them all to concatenate would double the peak
+    memory, and fresh memory is slow to touch. Room that is reserved but never touched costs nothing.
+    """
+    if rows <= BATCH_ROWS:
+        return work(slice(0, rows))
+    batches = [slice(start, min(start + BATCH_ROWS, rows)) for start in range(0, rows, BATCH_ROWS)]
+    piles: list[NDArray] = []
+    for number, arrays in enumerate(in_threads(work, batches), 1):
+        if not piles:
+            piles, sizes = [array[:0] for array in arrays], [0] * len(arrays)
+        for which, array in enumerate(arrays):
+            start, stop = sizes[which], sizes[which] + len(array)
+            if stop > len(piles[which]):
+                room = int(1.25 * stop * max(rows / (number * BATCH_ROWS), 1))
+                larger = np.empty((room, *array.shape[1:]), array.dtype)
+                larger[:start], piles[which] = piles[which][:start], larger
+            piles[which][start:stop], sizes[which] = array, stop
+    return [pile[:size] for pile, size in zip(piles, sizes, strict=True)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moodline.parallel import in_batches, kernel
+from moodline.parallel import joined, kernel
 from moodline.text import Flag
 from moodline.text.inputs import as_texts
 from moodline.text.spelling import hash_words
@@ -25,14 +25,14 @@ def keys_of(texts: Any) -> NDArray[np.uint64]:
     texts = as_texts(texts)
     retweet, colon, any_handle = hash_words(["rt", ":", "@handle"])
 
-    def batch_keys(rows: slice) -> NDArray[np.uint64]:
+    def batch_keys(rows: slice) -> list[NDArray[np.uint64]]:
         tokens = tokenise_batch(texts[rows], _STEPS)
         keys = np.empty(len(tokens), np.uint64)
         hashes = np.where(tokens.has(Flag.HANDLE), any_handle, tokens.hashes)
         _hash_texts(tokens.bounds, hashes, retweet, any_handle, colon, keys)
-        return keys
+        return [keys]
 
-    return np.concatenate(in_batches(batch_keys, len(texts)))
+    return joined(batch_keys, len(texts))[0]
 
 
 @kernel

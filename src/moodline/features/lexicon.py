@@ -1,7 +1,7 @@
 """Numbers attached to words, summed over each text."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ from moodline.text import Flag, Tokens
 Floats = NDArray[np.float32]
 MARKED = Flag.NEGATED | Flag.RESPELT
 _MARKED = int(MARKED)
-_SPREAD = 2
+_BRIEF = 2
+_FEW_TOKENS = 5
 
 
 @dataclass(frozen=True)
@@ -24,15 +25,15 @@ class Lexicon:
 
     @classmethod
     def of(
-        cls, hashes: NDArray[np.uint64], plain: NDArray, marked: NDArray, spread: NDArray | float = 0
+        cls, hashes: NDArray[np.uint64], plain: NDArray, marked: NDArray, brief: NDArray | float = 0
     ) -> Self:
         """Each array has a row for each word and a column for each quantity.
 
-        `marked` replaces `plain` for a negated word or a respelt emoticon. `spread` is added to either,
-        divided by the text's number of tokens, so that it counts for most in a short text.
+        `marked` replaces `plain` for a negated word or a respelt emoticon. `brief` is added to either: in
+        full in a text of a few tokens, and fading in longer ones.
         """
         values = np.zeros((len(hashes) + 1, 3, plain.shape[1]), np.float32)
-        values[1:, 0], values[1:, 1], values[1:, _SPREAD] = plain, marked, spread
+        values[1:, 0], values[1:, 1], values[1:, _BRIEF] = plain, marked, brief
         return cls(Words(hashes), values)
 
     @classmethod
@@ -47,10 +48,9 @@ class Lexicon:
 
     def of_tokens(self, tokens: Tokens) -> NDArray[np.float64]:
         """Each token's part of its text's sums."""
-        numbers, lengths = self.words.find(tokens.hashes), tokens.lengths[tokens.rows, None]
-        return (
-            self.values[numbers, tokens.has(MARKED).astype(np.intp)] + self.values[numbers, _SPREAD] / lengths
-        )
+        own, uses = self.values[self.words.find(tokens.hashes)], tokens.has(MARKED)[:, None]
+        brevity = _brevity.py_func(tokens.lengths[tokens.rows, None])
+        return np.where(uses, own[:, 1], own[:, 0]) + own[:, _BRIEF] * brevity
 
     def __matmul__(self, weights: NDArray) -> Self:
         """A linear function of the sums is itself a lexicon."""
@@ -63,6 +63,11 @@ class Lexicon:
 
 
 @kernel
+def _brevity(tokens: Any) -> Any:
+    return (_FEW_TOKENS / np.maximum(tokens, _FEW_TOKENS)) ** 2
+
+
+@kernel
 def _add_values(
     bounds: NDArray[np.int64],
     numbers: NDArray[np.int32],
@@ -71,9 +76,9 @@ def _add_values(
     sums: Floats,
 ) -> None:
     for row in range(len(sums)):
+        brevity = _brevity(bounds[row + 1] - bounds[row])
         for token in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
             if numbers[token]:
                 own, use = values[numbers[token]], int(flags[token] & _MARKED != 0)
                 for quantity in range(sums.shape[1]):
-                    spread = own[_SPREAD, quantity] / (bounds[row + 1] - bounds[row])
-                    sums[row, quantity] += own[use, quantity] + spread
+                    sums[row, quantity] += own[use, quantity] + own[_BRIEF, quantity] * brevity

@@ -1,6 +1,5 @@
 """The n-gram buckets that a model knows, numbered in order from 1. Column 0 stands for all others."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodline.features.ngrams import Counts, Ngrams, count
-from moodline.parallel import in_batches, in_threads, kernel
+from moodline.parallel import in_threads, joined, kernel
+from moodline.prefetch import ahead_of
 from moodline.text import Tokens
+from moodline.text.tokens import bounds_of
 
 Buckets = NDArray[np.uint32]
+_BLOCK, _THREAD_SHARE = 1 << 10, 1 << 21
 
 
 @dataclass(frozen=True)
@@ -28,22 +30,35 @@ class Vocabulary:
     @classmethod
     def fit(cls, tokens: Tokens, ngrams: Ngrams, min_texts: int) -> tuple[Self, Counts]:
         """Keep the n-grams of at least `min_texts` texts, and count them."""
-        batches = in_batches(lambda rows: count(tokens[rows], ngrams), len(tokens))
+
+        def arrays_of(rows: slice) -> list[NDArray]:
+            batch = count(tokens[rows], ngrams)
+            return [np.diff(batch.bounds), batch.columns, batch.values]
+
+        lengths, buckets, values = joined(arrays_of, len(tokens))
         texts_with = np.zeros(ngrams.buckets, np.uint8)
-        for batch in batches:
-            _tally(batch.columns, min_texts, texts_with)
-        vocabulary = cls(ngrams, np.flatnonzero(texts_with == min_texts).astype(np.uint32))
-        index = vocabulary._index
-        return vocabulary, _stack(in_threads(lambda batch: _renumber(batch, index), batches))
+        _tally(buckets, min_texts, texts_with)
+        enough = np.equal(texts_with, min_texts, out=texts_with.view(np.bool_))
+        vocabulary = cls(ngrams, np.flatnonzero(enough).astype(np.uint32))
+        return vocabulary, vocabulary._renumbered(Counts(bounds_of(lengths), buckets, values))
 
     def count(self, tokens: Tokens) -> Counts:
         """The counts of known n-grams, by column."""
-        return _renumber(count(tokens, self.ngrams), self._index)
+        return self._renumbered(count(tokens, self.ngrams))
 
     def columns_of(self, buckets: Buckets) -> Buckets:
-        columns = buckets.copy()
-        _look_up(columns, self._index)
-        return columns
+        """In place."""
+        index, shares = self._index, range(0, max(len(buckets), 1), _THREAD_SHARE)
+
+        def look_up(start: int) -> None:
+            _look_up(buckets[start : start + _THREAD_SHARE], index, np.empty(_BLOCK, np.int64))
+
+        list(in_threads(look_up, shares))
+        return buckets
+
+    def _renumbered(self, counts: Counts) -> Counts:
+        size = _drop_unknown(counts.bounds, self.columns_of(counts.columns), counts.values)
+        return Counts(counts.bounds, counts.columns[:size], counts.values[:size])
 
     @cached_property
     def _index(self) -> NDArray[np.uint64]:
@@ -56,23 +71,10 @@ class Vocabulary:
         return index
 
 
-def _renumber(counts: Counts, index: NDArray[np.uint64]) -> Counts:
-    _look_up(counts.columns, index)
-    size = _drop_unknown(*counts)
-    return Counts(counts.bounds, counts.columns[:size], counts.values[:size])
-
-
-def _stack(batches: Sequence[Counts]) -> Counts:
-    lengths = np.concatenate([np.diff(batch.bounds) for batch in batches])
-    columns = np.concatenate([batch.columns for batch in batches])
-    return Counts(
-        np.append(0, lengths.cumsum()), columns, np.concatenate([batch.values for batch in batches])
-    )
-
-
 @kernel
 def _tally(buckets: Buckets, enough: int, texts_with: NDArray[np.uint8]) -> None:
-    for bucket in buckets:
+    for at, bucket in enumerate(buckets):
+        ahead_of(texts_with, buckets, at)
         texts_with[bucket] += texts_with[bucket] < enough
 
 
@@ -84,11 +86,15 @@ def _fill_index(buckets: Buckets, index: NDArray[np.uint64]) -> None:
 
 
 @kernel
-def _look_up(buckets: Buckets, index: NDArray[np.uint64]) -> None:
-    """In place, and without a branch, so that many reads of the index are under way at once."""
-    for at in range(len(buckets)):
-        word, place = np.int64(index[np.uint64(buckets[at] >> 5)]), buckets[at] & 31
-        buckets[at] = (word >> place & 1) * ((word >> 32) + _set_bits(word & ((2 << place) - 1)))
+def _look_up(buckets: Buckets, index: NDArray[np.uint64], words: NDArray[np.int64]) -> None:
+    """In place. Fetching a block's words in a loop of its own keeps many slow reads under way at once."""
+    for start in range(0, len(buckets), len(words)):
+        block = buckets[start : start + len(words)]
+        for at in range(len(block)):
+            words[at] = index[np.uint64(block[at] >> 5)]
+        for at in range(len(block)):
+            word, place = words[at], block[at] & 31
+            block[at] = (word >> place & 1) * ((word >> 32) + _set_bits(word & ((2 << place) - 1)))
 
 
 @kernel

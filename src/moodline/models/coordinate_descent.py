@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from moodline.features.ngrams import Counts
 from moodline.parallel import kernel
+from moodline.prefetch import prefetch
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -72,7 +73,17 @@ def _pass(
     duals: Doubles,
 ) -> float:
     moved = 0.0
-    for row in order:
+    for position, row in enumerate(order):
+        # Rows come in random order, so each step starts fetching what the next few will need.
+        last = len(order) - 1
+        far, near = order[min(position + 6, last)], order[min(position + 3, last)]
+        prefetch(bounds, far), prefetch(duals, far), prefetch(costs, far), prefetch(dense, far)
+        for at in range(bounds[near], bounds[near + 1] + 15, 16):
+            prefetch(columns, at), prefetch(values, at)
+        upcoming = order[min(position + 1, last)]
+        for at in range(np.uint64(bounds[upcoming]), np.uint64(bounds[upcoming + 1])):
+            prefetch(table, columns[at])
+
         entries = range(np.uint64(bounds[row]), np.uint64(bounds[row + 1]))
         total, squares = np.float32(0), np.float32(0)
         for at in entries:

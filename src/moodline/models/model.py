@@ -13,7 +13,7 @@ from moodline.models import storage
 from moodline.models.packing import pack, unpack
 from moodline.models.predictor import Predictor
 from moodline.models.routing import TopicModel, adjust, routes
-from moodline.parallel import in_batches, kernel
+from moodline.parallel import joined, kernel
 from moodline.text import Steps, Tokens
 from moodline.text.inputs import as_texts
 from moodline.text.tokeniser import tokenise_batch
@@ -78,11 +78,9 @@ class Model:
     def scores(self, texts: Any, topics: Any = None) -> NDArray[np.float32]:
         """The log odds, with a column for each of the predictor's outputs."""
         texts = as_texts(texts)
-
-        def of_batch(rows: slice) -> NDArray[np.float32]:
-            return self.predictor.batch_scores(tokenise_batch(texts[rows], self.steps))
-
-        scores = np.concatenate(in_batches(of_batch, len(texts)))
+        scores = joined(
+            lambda rows: [self.predictor.batch_scores(tokenise_batch(texts[rows], self.steps))], len(texts)
+        )[0]
         if self.encoder:
             scores += self.encoder.scores(texts)
         if topics is not None:

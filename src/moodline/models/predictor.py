@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from moodline.features.lexicon import Lexicon
 from moodline.features.vocabulary import Vocabulary
 from moodline.features.words import Rewriter
-from moodline.parallel import in_batches, kernel
+from moodline.parallel import joined, kernel
+from moodline.prefetch import ahead_of
 from moodline.text import Tokens
 
 Floats = NDArray[np.float32]
@@ -45,7 +46,7 @@ class Predictor:
     ngrams: NgramWeights | None
 
     def scores(self, tokens: Tokens) -> Floats:
-        return np.concatenate(in_batches(lambda rows: self.batch_scores(tokens[rows]), len(tokens)))
+        return joined(lambda rows: [self.batch_scores(tokens[rows])], len(tokens))[0]
 
     def batch_scores(self, tokens: Tokens) -> Floats:
         scores = self.lexicon.sums(tokens) + self.bias
@@ -76,6 +77,7 @@ def _normalised_sums(
         for output in range(scores.shape[1]):
             total, squares = 0.0, 0.0
             for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+                ahead_of(table, columns, at)
                 total += values[at] * table[columns[at], output + 1]
                 squares += (values[at] * table[columns[at], 0]) ** 2
             scores[row, output] = total / np.sqrt(squares) if squares else 0

@@ -16,7 +16,6 @@ _CLEAR_VALENCE = 2
 _ENOUGH_ROWS = 50_000
 # A picture outweighs a word of like valence: people add one to say how the words are meant.
 _STRENGTH = 2.0
-_SHORT_TEXT = 5
 _SIGNIFICANT_Z = 2.5
 
 
@@ -48,14 +47,14 @@ def picture_prior(tokens: Tokens, labels: NDArray[np.int32], classes: int) -> Pr
     by_spelling, by_class = uses[1:].sum(axis=2), uses[1:].sum(axis=1)
 
     push = per_output(usual_lean) * _STRENGTH * np.abs(valence) * ~_contradicted(by_class, shares, usual_lean)
-    halved_after = 5 + len(labels) / 2000
-    plain, respelt = (halved_after / (halved_after + by_spelling)).T[:, :, None]
+    halved_after = 5 + len(labels) / 4000
+    plain, respelt = (1 / (1 + np.square(by_spelling / halved_after))).T[:, :, None]
     own, usual = per_output(_lean(by_class, shares)), per_output(usual_lean)
     learnt = (own * usual).sum(axis=1, keepdims=True) / (np.square(usual).sum(axis=1, keepdims=True) + 1e-9)
-    spread = push * _SHORT_TEXT * (1 - np.minimum(plain, respelt)) * np.clip(1 - learnt, 0, 1)
+    brief = push * (1 - plain * respelt) * np.clip(1 - learnt, 0, 1)
     hashes, nothing = known.words.hashes, np.zeros_like(push)
     return Prior(
-        Lexicon.of(hashes, push * plain, push * respelt), Lexicon.of(hashes, nothing, nothing, spread)
+        Lexicon.of(hashes, push * plain, push * respelt), Lexicon.of(hashes, nothing, nothing, brief)
     )
 
 

@@ -42,7 +42,7 @@ def spell(tagged: Points, spans: Spans, shorten: bool) -> Tokens:
     letters = np.empty(len(tagged.values) + count * _LONGEST_NAME, np.uint32)
     written = _spell(tagged.values, spans.table, shorten, letters, starts, sizes, hashes, flags)
     _mark_negation(spans.bounds, letters, starts, hashes, flags)
-    return Tokens(spans.bounds, hashes, flags, starts, sizes, letters[:written].copy())
+    return Tokens(spans.bounds, hashes, flags, starts, sizes, letters[:written])
 
 
 def tokens_from_words(words: list[str], lengths: NDArray[np.integer]) -> Tokens:
@@ -50,8 +50,8 @@ def tokens_from_words(words: list[str], lengths: NDArray[np.integer]) -> Tokens:
     letters, ends = code_points(words)
     hashes = np.empty(len(words), np.uint64)
     _hash_each(letters, ends, hashes)
-    bounds, flags = np.append(0, np.cumsum(lengths)), np.full(len(words), _WORD, np.uint16)
-    return Tokens(bounds, hashes, flags, ends[:-1], np.diff(ends).astype(np.int32), letters)
+    flags = np.full(len(words), _WORD, np.uint16)
+    return Tokens.end_to_end(lengths, hashes, flags, np.diff(ends).astype(np.int32), letters)
 
 
 def hash_words(words: list[str]) -> NDArray[np.uint64]:

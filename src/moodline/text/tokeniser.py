@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from moodline.parallel import in_batches
+from numpy.typing import NDArray
+
+from moodline.parallel import joined
 from moodline.text.characters import fold
 from moodline.text.escapes import unescape
 from moodline.text.inputs import Texts, as_texts, code_points
@@ -15,7 +17,12 @@ from moodline.text.tokens import Tokens
 def tokenise(texts: Any, steps: Steps = DEFAULT_STEPS) -> Tokens:
     """Tokenise any number of texts, on all cores."""
     texts = as_texts(texts)
-    return Tokens.concatenate(in_batches(lambda rows: tokenise_batch(texts[rows], steps), len(texts)))
+
+    def arrays_of(rows: slice) -> list[NDArray]:
+        batch = tokenise_batch(texts[rows], steps)
+        return [batch.lengths, batch.hashes, batch.flags, batch.sizes, batch.letters]
+
+    return Tokens.end_to_end(*joined(arrays_of, len(texts)))
 
 
 def tokenise_batch(texts: Texts, steps: Steps) -> Tokens:

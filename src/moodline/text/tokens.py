@@ -1,6 +1,5 @@
 """Tokenised texts, held as flat arrays."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntFlag
 from typing import Self
@@ -51,7 +50,7 @@ class Tokens:
             tokens = slice(self.bounds[first], self.bounds[last])
             bounds = self.bounds[first : last + 1] - tokens.start
         else:
-            bounds = _bounds(self.lengths[rows])
+            bounds = bounds_of(self.lengths[rows])
             tokens = concatenated_ranges(self.bounds[rows], self.lengths[rows])
         return self._with(bounds, tokens)
 
@@ -81,11 +80,11 @@ class Tokens:
     def compacted(self) -> Self:
         """With only its own letters, for sending elsewhere."""
         letters = self.letters[concatenated_ranges(self.starts, self.sizes)]
-        return replace(self, starts=_bounds(self.sizes)[:-1], letters=letters)
+        return self.end_to_end(self.lengths, self.hashes, self.flags, self.sizes, letters)
 
     def spell(self, tokens: NDArray[np.integer]) -> list[str]:
         letters = self.letters[concatenated_ranges(self.starts[tokens], self.sizes[tokens])]
-        return Points(letters, _bounds(self.sizes[tokens])).strings()
+        return Points(letters, bounds_of(self.sizes[tokens])).strings()
 
     def lists(self) -> list[list[str]]:
         """The tokens as strings: for showing a few texts, not for computing."""
@@ -93,18 +92,11 @@ class Tokens:
         return [words[start:stop] for start, stop in zip(self.bounds[:-1], self.bounds[1:], strict=True)]
 
     @classmethod
-    def concatenate(cls, batches: Sequence[Self]) -> Self:
-        if len(batches) == 1:
-            return batches[0]
-        shifts = _bounds(np.array([len(batch.letters) for batch in batches]))
-        return cls(
-            _bounds(np.concatenate([batch.lengths for batch in batches])),
-            np.concatenate([batch.hashes for batch in batches]),
-            np.concatenate([batch.flags for batch in batches]),
-            np.concatenate([batch.starts + shift for batch, shift in zip(batches, shifts, strict=False)]),
-            np.concatenate([batch.sizes for batch in batches]),
-            np.concatenate([batch.letters for batch in batches]),
-        )
+    def end_to_end(
+        cls, lengths: NDArray, hashes: NDArray, flags: NDArray, sizes: NDArray, letters: NDArray
+    ) -> Self:
+        """From tokens whose letters follow one another without gaps."""
+        return cls(bounds_of(lengths), hashes, flags, bounds_of(sizes)[:-1], sizes, letters)
 
     def _with(self, bounds: NDArray[np.int64], tokens: slice | NDArray[np.int64]) -> Self:
         return replace(
@@ -118,9 +110,11 @@ class Tokens:
 
 
 def concatenated_ranges(starts: NDArray[np.integer], sizes: NDArray[np.integer]) -> NDArray[np.int64]:
-    bounds = _bounds(sizes)
+    bounds = bounds_of(sizes)
     return np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])
 
 
-def _bounds(sizes: NDArray[np.integer]) -> NDArray[np.int64]:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+def bounds_of(sizes: NDArray[np.integer]) -> NDArray[np.int64]:
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    bounds[1:] = sizes
+    return bounds.cumsum(out=bounds)
