@@ -10,8 +10,12 @@ from moodline.settings import Settings
 
 def with_fast(trainer: Trainer, settings: Settings) -> tuple[Trainer, Variant]:
     """`fast`, and a trainer that has its matrix: the run's own, unless `--variants` left it out."""
+    fast = VARIANTS["fast"].suited_to(len(trainer.corpus), settings.steps_on, settings.steps_off)
+    return with_matrix(trainer, fast), fast
+
+
+def with_matrix(trainer: Trainer, variant: Variant) -> Trainer:
     corpus = trainer.corpus
-    fast = VARIANTS["fast"].suited_to(len(corpus), settings.steps_on, settings.steps_off)
-    if not corpus.only_for(fast).matrices:
-        trainer = replace(trainer, corpus=build_corpus(corpus.tokens, corpus.labels, corpus.classes, [fast]))
-    return trainer, fast
+    if corpus.only_for(variant).matrices:
+        return trainer
+    return replace(trainer, corpus=build_corpus(corpus.tokens, corpus.labels, corpus.classes, [variant]))
