@@ -94,8 +94,8 @@ def _occurrences(tokens: Tokens, ngrams: Ngrams, traced: bool) -> tuple[Counts, 
 
 @kernel
 def _mix(hashed: int, more: int) -> np.uint64:
-    value = np.uint64(hashed) * np.uint64(0xBF58476D1CE4E5B9)
-    return ((value ^ (value >> np.uint64(29))) + np.uint64(more)) * np.uint64(0x9E3779B97F4A7C15)
+    value = np.uint64(hashed) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(more)
+    return (value ^ (value >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel

@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+
+import moodline
+from moodline.models import finishing, training
+from moodline.models.calibration import Calibration
+from moodline.models.corpus import build_corpus
+from moodline.models.model import _softmax_and_settle
+from moodline.models.training import Trainer
+from moodline.models.variants import STUDY_GRID, VARIANTS
+from moodline.text import tokenise
+
+SVM = VARIANTS["svm"]
+
+
+def trainer_for(texts, labels, variant=SVM, **options):
+    classes = "abc"[: labels.max() + 1]
+    return Trainer(build_corpus(tokenise(texts), labels, classes, [variant]), **options)
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(training, "SMALL_DATA", 100)
+    monkeypatch.setattr(training, "CHEAP_TO_TUNE", 100)
+
+
+def test_small_data_is_tuned_unless_told_not_to(example):
+    tuned, plain = (
+        trainer_for(example.train.texts, example.train.labels, tune=tune).train(SVM) for tune in (None, False)
+    )
+    assert tuple(tuned.grid) == STUDY_GRID
+    assert tuned.validation.score == tuned.grid[tuned.variant.c] == max(tuned.grid.values())
+    assert (plain.grid, plain.variant.c) == ({}, 1)
+
+
+@pytest.mark.usefixtures("as_if_large")
+def test_large_data_holds_a_slice_out_until_the_refit(example):
+    texts = [f"{text} mark{row}" for row, text in enumerate(example.train.texts.to_pylist())]
+    trainer = trainer_for(texts, example.train.labels)
+    trained = trainer.train(SVM)
+    marks = [f"mark{row}" for row in trained.validation.rows]
+    assert (len(marks), trained.grid) == (round(0.05 * len(texts)), {})
+    assert len(np.unique(trained.model.scores(marks), axis=0)) == 1
+    assert len(np.unique(trainer.refit(trained).scores(marks), axis=0)) > 10
+    assert tuple(replace(trainer, tune=True).train(SVM).grid) == STUDY_GRID
+
+
+@pytest.mark.parametrize("name", ["fast", "frequency", "svm_pmi"])
+def test_validation_finds_nothing_in_random_labels(example, name):
+    variant, labels = (
+        VARIANTS[name].suited_to(0),
+        np.random.default_rng(0).integers(2, size=len(example.train)),
+    )
+    trained = trainer_for(example.train.texts, labels, variant).train(variant)
+    assert trained.validation.score < 0.56
+    assert trained.model.classify(example.test.texts).confidence.mean() < 0.6
+
+
+def test_macro_recall_finds_more_of_a_rare_class_than_accuracy_does(example):
+    texts, labels = example.train.texts, example.train.labels
+    kept = np.flatnonzero((labels > 0) | (np.arange(len(labels)) % 8 == 0))
+    rare = example.test.texts.filter(example.test.labels == 0)
+    found = [
+        (
+            moodline.classifier("logreg", metric=metric).fit(texts.take(kept), labels[kept]).predict(rare)
+            == 0
+        ).mean()
+        for metric in ("accuracy", "macro_f1", "macro_recall")
+    ]
+    assert found[0] < found[1] < found[2]
+
+
+def test_calibration_recovers_the_true_slope_and_shift():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(20_000, 1))
+    labels = (random.random(20_000) < 1 / (1 + np.exp(0.5 - 2 * scores[:, 0]))).astype(int)
+    fitted = Calibration(1.0).fitted(scores, np.zeros_like(scores), labels)
+    assert (fitted.slope, *fitted.shift, fitted.prior_weight) == pytest.approx((2, -0.5, 1), abs=0.08)
+
+
+@given(st.lists(st.tuples(st.floats(-30, 30), st.floats(0, 3)), min_size=2, max_size=6))
+def test_the_tilt_picks_the_label_and_changes_probabilities_only_in_close_calls(pairs):
+    log_odds, tilt = np.array(pairs).T.copy()
+    settled, label = log_odds[None].copy(), (log_odds + tilt).argmax()
+    _softmax_and_settle(settled, tilt)
+    plain = softmax(log_odds)
+    assert (settled.argmax(), settled.sum()) == (label, pytest.approx(1))
+    behind = plain < plain[label] * (1 - 1e-9)
+    assert settled[0, behind] == pytest.approx(plain[behind])
+
+
+def test_pruning_keeps_to_its_limit_and_most_answers(rows, example, monkeypatch):
+    whole = moodline.classifier("svm_ngram", validate=False).fit(*rows).model_
+    limit = len(whole.predictor.ngrams.table) // 2
+    monkeypatch.setattr(finishing, "MOST_NGRAMS", limit)
+    pruned = moodline.classifier("svm_ngram", validate=False).fit(*rows).model_
+    assert len(pruned.predictor.ngrams.vocabulary.buckets) <= limit
+    assert (pruned.predict(example.test.texts) == whole.predict(example.test.texts)).mean() > 0.95
