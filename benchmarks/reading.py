@@ -44,7 +44,7 @@ def scoring_without_a_model(scratch: Path) -> Job:
     from moodline.data.scoring import score_file
     from moodline.settings import ReadOptions
 
-    def classify(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    def classify(texts: pa.Array, _topics: None) -> tuple[pa.Array, np.ndarray]:
         return pa.repeat("positive", len(texts)), np.linspace(0.5, 1, len(texts))
 
     score_file(None, scratch / "scored.csv", classify, ReadOptions())

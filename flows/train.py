@@ -16,8 +16,9 @@ from moodline.tasks.ingest import ingest
 from moodline.tasks.log import log_and_register, log_inputs, tracked_run
 from moodline.tasks.plan import plan, run_name, unchanged
 from moodline.tasks.promote import load_cases, promote
-from moodline.tasks.report import report
+from moodline.tasks.report import final_state, report
 from moodline.tasks.split import sample_and_split
+from moodline.tasks.topics import train_topics
 from moodline.tasks.train import train_variants
 from moodline.tasks.validate import validate_rows, validate_split
 from moodline.tasks.watch import watch
@@ -31,7 +32,7 @@ def train(settings: Settings) -> State[Facts]:
         return Completed(name="Skipped", message=earlier["decision"]["reason"], data=earlier)
     with tracked_run(job.name) as run:
         facts = _from_rows_to_decision(job, run)
-    return Completed(message=facts["decision"]["reason"], data=facts)
+    return final_state(facts)
 
 
 def _from_rows_to_decision(job: Job, run: Run) -> Facts:
@@ -48,7 +49,8 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
     tokens = preprocess(split, settings)
     trainer, variants = build_features(split, tokens.train, settings)
     field = train_variants(trainer, variants, settings.dask)
-    outcome = evaluate(field, trainer, split, tokens.test, settings)
+    topics = train_topics(field, trainer, split, settings.dask)
+    outcome = evaluate(field, topics, trainer, split, tokens.test, settings)
     store_reference(outcome, tokens.train, folder)
 
     version = log_and_register(run, outcome, dataset)

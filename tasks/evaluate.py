@@ -1,10 +1,13 @@
 """Picks the winner on validation rows, refits it, and only then looks at the test part."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from moodline.data.parts import Split
 from moodline.evaluation.leaderboard import entry_for, measure, ranked
 from moodline.evaluation.outcome import Outcome
+from moodline.evaluation.topics import compare_topics
+from moodline.models.routing import TopicModel
 from moodline.models.training import Trainer
 from moodline.settings import Settings
 from moodline.tasks.stage import stage
@@ -14,13 +17,24 @@ from moodline.text import Tokens
 
 @stage("evaluate")
 def evaluate(
-    field: Field, trainer: Trainer, split: Split, test_tokens: Tokens, settings: Settings
+    field: Field,
+    topics: dict[str, TopicModel],
+    trainer: Trainer,
+    split: Split,
+    test_tokens: Tokens,
+    settings: Settings,
 ) -> Outcome:
     ranking = ranked(field.trained)
     with ThreadPoolExecutor(1) as beside:
         refitted = beside.submit(trainer.refit, ranking[0])
         leaderboard = tuple(entry_for(trained, split.test, test_tokens) for trained in ranking)
-    model = refitted.result()
+    model = replace(refitted.result(), topics=topics, topic_column=settings.topic)
     return Outcome(
-        settings, split, leaderboard, field.failures, model, measure(model, split.test, test_tokens)
+        settings,
+        split,
+        leaderboard,
+        field.failures,
+        model,
+        measure(model, split.test, test_tokens),
+        compare_topics(model, split.test),
     )

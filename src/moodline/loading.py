@@ -21,14 +21,19 @@ class Found(NamedTuple):
         where = self.name if self.version is None else f"{self.name} version {self.version}"
         return f"{where} ({self.model.variant})"
 
+    @property
+    def topic_column(self) -> str | None:
+        """Where to look for topics in a file, if they would make a difference."""
+        return self.model.topic_column if self.model.topics else None
+
     def classifier(self, min_confidence: float = 0.0) -> "Classify":
         """The model as `score_file` calls it: Arrow in, Arrow out."""
         import pyarrow as pa
 
         answers = pa.array(self.model.answers)
 
-        def classify(texts: pa.Array) -> tuple[pa.Array, Any]:
-            choices, confidence = self.model.choose(texts, min_confidence=min_confidence)
+        def classify(texts: pa.Array, topics: pa.Array | None) -> tuple[pa.Array, Any]:
+            choices, confidence = self.model.choose(texts, topics, min_confidence=min_confidence)
             return answers.take(choices), confidence
 
         return classify

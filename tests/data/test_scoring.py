@@ -21,7 +21,7 @@ from tests.data.tables import ROWS, as_csv, pairs, read, save, shared_folder, ta
 FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@shop_a hello", "\t=1", "'=quoted"]
 
 
-def by_tea(texts):
+def by_tea(texts, _topics):
     labels = ["positive" if "tea" in text else "negative" for text in texts.to_pylist()]
     return pa.array(labels), np.full(len(labels), 0.9, np.float32)
 

@@ -10,6 +10,7 @@ import click
 from moodline.cli.options import as_json, settings_options
 from moodline.settings import Settings
 
+_TOPICS_SHOWN = 10
 _REAL_DATA = """\
 That was the bundled example. It is model-written and model-labelled, so its scores mean nothing.
 For real tweets, run one of:
@@ -77,6 +78,8 @@ def _show(facts: dict[str, Any]) -> None:
         " Speed is for one core.",
         "dim",
     )
+    if facts["topics"]:
+        _show_topics(facts["topics"], facts["metric"])
     for name, error in facts["failures"].items():
         line(f"{name} failed: {error}", "red")
     line()
@@ -91,6 +94,25 @@ def _show(facts: dict[str, Any]) -> None:
     line()
     _show_diagnosis(facts)
     line(f"Report: {facts['report']}")
+
+
+def _show_topics(topics: dict[str, Any], metric: str) -> None:
+    from moodline.cli.terminal import line, points, print_table
+
+    largest = [*topics["each"].items()][:_TOPICS_SHOWN]
+    rows = (
+        [
+            name or "(blank)",
+            f"{own['rows']:,}",
+            points(own["general"][metric]),
+            points(own[metric]) if own["own_model"] else "-",
+        ]
+        for name, own in [("all topics", topics["overall"]), *largest]
+    )
+    line()
+    print_table(["topic", "test rows", f"{metric}, general", "with own models"], rows, mark_first=True)
+    if more := len(topics["each"]) - len(largest):
+        line(f"The report has {more} more.", "dim")
 
 
 def _show_diagnosis(facts: dict[str, Any]) -> None:

@@ -28,26 +28,37 @@ _NOTABLE_WEIGHT = 0.1
 @click.argument("texts", metavar="TEXT...", nargs=-1, required=True)
 @name_or_folder
 @min_confidence
+@click.option("--topic", help="What the texts are about, for a model trained with --topic.")
 @click.option("--explain", "with_reasons", is_flag=True, help="Show which words pushed which way.")
 @as_json
 def predict(
-    texts: tuple[str, ...], name: str | None, min_confidence: float, with_reasons: bool, as_json: bool
+    texts: tuple[str, ...],
+    name: str | None,
+    min_confidence: float,
+    topic: str | None,
+    with_reasons: bool,
+    as_json: bool,
 ) -> None:
     """Label texts with the champion."""
     from moodline.cli import terminal
     from moodline.loading import find_model
     from moodline.models.explain import explain
+    from moodline.models.routing import topic_key
 
     found = find_model(name)
-    terminal.note(f"Answered by {found}.")
-    labels, confidences = found.model.classify(texts, min_confidence=min_confidence)
+    has_own = topic_key(topic) in found.model.topics
+    route = (
+        "" if topic is None else f", with {'its model for that topic' if has_own else 'its general model'}"
+    )
+    terminal.note(f"Answered by {found}{route}.")
+    labels, confidences = found.model.classify(texts, topic, min_confidence=min_confidence)
     answers = []
     for text, label, confidence in zip(texts, labels, confidences.tolist(), strict=True):
         answers.append({"text": text, "label": label, "confidence": confidence})
         if not as_json:
             terminal.line(f"{label:<{max(map(len, labels))}}  {confidence:.2f}  {text}")
         if with_reasons:
-            explanation = explain(found.model, text)
+            explanation = explain(found.model, text, topic)
             answers[-1]["explanation"] = asdict(explanation)
             if not as_json:
                 _show_explanation(explanation)
@@ -66,7 +77,7 @@ def predict(
 @click.option("--raw", is_flag=True, help="Write CSV cells exactly, even those that a spreadsheet would run.")
 @name_or_folder
 @min_confidence
-@settings_options("text", "encoding", "separator", "sheet", "dask")
+@settings_options("text", "topic", "encoding", "separator", "sheet", "dask")
 @as_json
 def score(
     source: str,
@@ -90,7 +101,7 @@ def score(
     found = find_model(name)
     terminal.note(f"Answered by {found}.")
     with classifier(found, min_confidence, dask) as classify:
-        scored = score_file(source, output, classify, ReadOptions(**options), raw, by)
+        scored = score_file(source, output, classify, ReadOptions(**options), raw, by, found.topic_column)
     terminal.note("; ".join(f"{what}: {choice}" for what, choice in scored.choices.items()))
     terminal.note(
         f"Labelled {scored.labelled:,} of {scored.rows:,} rows"

@@ -17,8 +17,8 @@ from moodline.data.vocabulary import CONFIDENCE, PREDICTED_LABEL
 from moodline.data.writing import write_table
 from moodline.settings import ReadOptions
 
-Classify = Callable[[pa.Array], tuple[pa.Array, NDArray[np.floating]]]
-"""From texts to their labels and the confidence in each."""
+Classify = Callable[[pa.Array, pa.Array | None], tuple[pa.Array, NDArray[np.floating]]]
+"""From texts, and their topics if known, to their labels and the confidence in each."""
 
 _LINES_NAMED = 20
 
@@ -63,14 +63,15 @@ def score_file(
     options: ReadOptions,
     raw: bool = False,
     by: str | None = None,
+    usual_topic: str | None = None,
 ) -> Scored:
     """Stream the source to the output. Empty texts and malformed lines keep their rows and get no label."""
     scored = Scored()
-    with read_unlabelled(source, options, by) as unlabelled:
+    with read_unlabelled(source, options, by, usual_topic) as unlabelled:
 
         def batches() -> Iterator[pa.RecordBatch]:
             for rows in unlabelled:
-                labels, confidence = _predict(rows.texts, classify)
+                labels, confidence = _predict(rows, classify)
                 scored._add(rows, labels)
                 names = _make_room(rows.table.schema.names, scored.choices)
                 yield pa.record_batch(
@@ -83,11 +84,14 @@ def score_file(
     return scored
 
 
-def _predict(texts: pa.Array, classify: Classify) -> tuple[pa.Array, pa.Array]:
+def _predict(rows: Rows, classify: Classify) -> tuple[pa.Array, pa.Array]:
+    texts, topics = rows.texts, rows.topics
     blank = is_blank(texts)
     if blank.false_count == 0:
         return pa.nulls(len(texts), pa.string()), pa.nulls(len(texts), pa.float64())
-    labels, confidence = classify(texts.filter(pc.invert(blank)) if blank.true_count else texts)
+    if blank.true_count:
+        texts, topics = texts.filter(pc.invert(blank)), topics and topics.filter(pc.invert(blank))
+    labels, confidence = classify(texts, topics)
     columns = labels.cast(pa.string()), pa.array(np.asarray(confidence, np.float64).round(4))
     if not blank.true_count:
         return columns

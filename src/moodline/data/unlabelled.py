@@ -28,6 +28,7 @@ class Rows:
     """Every column. A malformed line keeps its row, and stands whole in the text column."""
     texts: pa.Array
     """Empty where there is nothing to label, as in a malformed line."""
+    topics: pa.Array | None
     groups: pa.Array | None
     """The `by` column, as text."""
     malformed_lines: NDArray[np.int64]
@@ -36,8 +37,10 @@ class Rows:
 class Unlabelled:
     """Iterating gives `Rows`, at least once, and holds only a few batches in memory."""
 
-    def __init__(self, files: list[File], options: ReadOptions, by: str | None) -> None:
-        self._files, self._options, self._by = files, options, by
+    def __init__(
+        self, files: list[File], options: ReadOptions, by: str | None, usual_topic: str | None
+    ) -> None:
+        self._files, self._options, self._by, self._usual_topic = files, options, by, usual_topic
         self._choices: list[dict[str, str]] = []
 
     @property
@@ -66,25 +69,34 @@ class Unlabelled:
         chosen = {"text": columns.text(self._options.text, [])}
         if self._by:
             chosen["by"] = columns.named(self._by, "by")
+        remarks = {}
+        if self._options.topic:
+            chosen["topic"] = columns.named(self._options.topic, "topic")
+        elif self._usual_topic:
+            try:
+                chosen["topic"] = columns.named(self._usual_topic, "topic")
+            except MoodlineError:
+                remarks["topic column"] = "none, so the general model answers (name one with --topic)"
         for batch in read_ahead(reader.batches([column.position for column in chosen.values()], whole=True)):
             cells = dict(zip(chosen, batch.picked, strict=True))
             malformed = batch.faults.is_valid()
             table = _with_raw_lines(batch, chosen["text"]) if malformed.true_count else batch.whole
             lines = batch.lines[pc.indices_nonzero(malformed)]
-            yield Rows(table, cells["text"], cells.get("by"), lines)
+            yield Rows(table, cells["text"], cells.get("topic"), cells.get("by"), lines)
         self._choices.append(
-            reader.choices | {f"{role} column": str(column) for role, column in chosen.items()}
+            reader.choices | {f"{role} column": str(column) for role, column in chosen.items()} | remarks
         )
 
 
 @contextmanager
 def read_unlabelled(
-    source: sources.Source, options: ReadOptions, by: str | None = None
+    source: sources.Source, options: ReadOptions, by: str | None = None, usual_topic: str | None = None
 ) -> Iterator[Unlabelled]:
+    """`usual_topic` is the column of topics where a file has it and the options name no other."""
     if source in CORPORA:
         options = CORPORA[str(source)].fill(options)
     with sources.resolve(source) as files:
-        yield Unlabelled(files, options, by)
+        yield Unlabelled(files, options, by, usual_topic)
 
 
 def _with_raw_lines(batch: Batch, text: Column) -> pa.RecordBatch:

@@ -92,4 +92,4 @@ def _unseen(test: Part, *contenders: Contender) -> Part:
 
 
 def _probabilities(model: Model, rows: Part, classes: Sequence[str]) -> Floats:
-    return model.predict_proba(rows.texts)[:, [model.classes.index(label) for label in classes]]
+    return model.predict_proba(rows.texts, rows.topics)[:, [model.classes.index(label) for label in classes]]

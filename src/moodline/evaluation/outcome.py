@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from moodline.data.parts import Split
 from moodline.evaluation.metrics import Evaluation
+from moodline.evaluation.topics import TopicResults
 from moodline.models import Model
 from moodline.settings import Settings
 
@@ -39,6 +40,7 @@ class Outcome:
     """The winner, refitted on the whole training part."""
     final: Evaluation
     """The refitted winner on the test part: the figures that the gate and the registry carry."""
+    topics: TopicResults | None = None
 
     @property
     def winner(self) -> Entry:

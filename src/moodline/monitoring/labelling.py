@@ -38,14 +38,20 @@ def label(arrival: Arrival, inbox: Inbox, labeller: Labeller, scoring: Scoring) 
         return None
     sample = Sample()
 
-    def classify_and_sample(texts: pa.Array) -> tuple[pa.Array, Any]:
+    def classify_and_sample(texts: pa.Array, topics: pa.Array | None) -> tuple[pa.Array, Any]:
         sample.add(texts)
-        return labeller.classify(texts)
+        return labeller.classify(texts, topics)
 
     output = inbox.outbox / f"{arrival.stem}.{scoring.format}"
     draft = output.with_name(f".draft{output.suffix}")
     try:
-        scored = score_file(arrival.path, draft, classify_and_sample, scoring.reading)
+        scored = score_file(
+            arrival.path,
+            draft,
+            classify_and_sample,
+            scoring.reading,
+            usual_topic=labeller.champion.topic_column,
+        )
     except MoodlineError as error:
         if not arrival.is_unchanged:
             return None

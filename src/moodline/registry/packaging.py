@@ -9,7 +9,7 @@ from pathlib import Path
 import mlflow.models
 import mlflow.pyfunc
 import numpy as np
-from mlflow.types import ColSpec, Schema
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 import moodline
 from moodline.data.dataset import Dataset
@@ -61,9 +61,10 @@ def _write_manifest(model: Model, folder: Path) -> None:
     """`save_model` writes the same, but scans every installed package first, and warns if pip is absent."""
     numbers = ["confidence", *(f"probability_{label}" for label in model.classes)]
     outputs = Schema([ColSpec("string", "label"), *(ColSpec("double", name) for name in numbers)])
+    topics = ParamSchema([ParamSpec("topics", "string", [], (-1,))])
     manifest = mlflow.models.Model(
-        # The input has no name, so that a list, a Series and a column of any name all fit it.
-        signature=mlflow.models.ModelSignature(Schema([ColSpec("string")]), outputs),
+        # The input has no name, so that a list, a Series and a table all fit it.
+        signature=mlflow.models.ModelSignature(Schema([ColSpec("string")]), outputs, topics),
         metadata={"format_version": FORMAT_VERSION, "variant": model.variant},
     )
     mlflow.pyfunc.add_to_model(

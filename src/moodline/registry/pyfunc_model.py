@@ -1,5 +1,6 @@
 """The model as MLflow runs it. This file is copied into each registered model and loaded from there."""
 
+import re
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +10,10 @@ import numpy as np
 import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
+
+_TEXT_COLUMN = re.compile(
+    r"^0$|(text|tweet|content|message|body|comment|review|sentence|post|input)s?\W*$", re.IGNORECASE
+)
 
 
 class Sentiment(PythonModel):
@@ -24,7 +29,13 @@ class Sentiment(PythonModel):
         self.model = Model.load(Path(__file__).with_name("predictor"))
 
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
-        probabilities = self.model.predict_proba(model_input)
+        # MLflow passes on only a table's first column, and ids or dates must not be labelled in silence.
+        if not _TEXT_COLUMN.search(name := str(model_input.columns[0])):
+            raise ValueError(f"The first column is {name!r}: put the texts first, in a column named text.")
+        topics = list((params or {}).get("topics", []))
+        probabilities = self.model.predict_proba(
+            model_input, topics[0] if len(topics) == 1 else topics or None
+        )
         best = probabilities.argmax(axis=1)
         columns = {f"probability_{label}": probabilities[:, i] for i, label in enumerate(self.model.classes)}
         answers = {

@@ -31,7 +31,7 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
             f"{dataset.source} has no labelled row that {version} did not train on: give newer ones."
         )
     part = whole.take(np.sort(distinct[~seen]))
-    evaluation = evaluate(part.labels, model.predict_proba(part.texts), model.classes)
+    evaluation = evaluate(part.labels, model.predict_proba(part.texts, part.topics), model.classes)
 
     folder = home() / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-evaluation"
     left_out = {
@@ -40,6 +40,8 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
         f"were set aside, in {folder / 'quarantine.csv'}": dataset.quarantine.num_rows,
     }
     notes = [f"Left out {count:,} rows that {why}." for why, count in left_out.items() if count]
+    if model.topics and part.topics is None:
+        notes.append("The general model answered: name the column of topics with --topic to use their own.")
     if dataset.quarantine.num_rows:
         write_table(dataset.quarantine.drop_columns("bad"), folder / "quarantine.csv")
     write_evaluation_report(

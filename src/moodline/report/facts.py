@@ -9,12 +9,13 @@ from moodline.diagnosis.review import REVIEW_FILE
 from moodline.evaluation.decision import Decision
 from moodline.evaluation.metrics import Evaluation
 from moodline.evaluation.outcome import Entry, Outcome
+from moodline.evaluation.topics import TopicResult
 
 Facts = dict[str, Any]
 
 
 def training_facts(outcome: Outcome, dataset: Dataset, decision: Decision, version: int) -> Facts:
-    split = outcome.split
+    split, topics = outcome.split, outcome.topics
     variants = {entry.name: _entry(entry) for entry in outcome.leaderboard}
     variants[outcome.winner.name] |= figures(outcome.final) | {"refitted": True}
     return {
@@ -27,6 +28,11 @@ def training_facts(outcome: Outcome, dataset: Dataset, decision: Decision, versi
         "failures": outcome.failures,
         "winner": outcome.winner.name,
         "decision": asdict(decision) | {"version": version},
+        "topics": topics
+        and {
+            "overall": _topic(topics.overall),
+            "each": {name: _topic(own) for name, own in topics.each.items()},
+        },
     }
 
 
@@ -59,6 +65,16 @@ def figures(evaluation: Evaluation) -> Facts:
     estimates = {name: getattr(evaluation, name) for name in evaluation.headline}
     intervals = {name: [estimate.low, estimate.high] for name, estimate in estimates.items()}
     return evaluation.headline | {"intervals": intervals, "calibration_error": evaluation.calibration_error}
+
+
+def _topic(result: TopicResult) -> Facts:
+    general = result.general.headline
+    return {
+        "rows": result.routed.rows,
+        "own_model": result.has_own_model,
+        **result.routed.headline,
+        "general": general,
+    }
 
 
 def _entry(entry: Entry) -> Facts:

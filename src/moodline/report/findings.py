@@ -10,8 +10,9 @@ import pyarrow as pa
 from moodline.data.dataset import Dataset
 from moodline.data.parts import Part, Split
 from moodline.evaluation.metrics import Evaluation, evaluate
-from moodline.evaluation.slices import Slices, text_slices, topic_slices
+from moodline.evaluation.slices import text_slices
 from moodline.features.words import preprocessed
+from moodline.evaluation.topics import TopicResults, compare_topics
 from moodline.models import Model
 from moodline.text import tokenise
 
@@ -32,7 +33,7 @@ class Mistake:
 @dataclass(frozen=True)
 class Weaknesses:
     slices: dict[str, Evaluation]
-    topics: dict[str, Evaluation]
+    topics: TopicResults | None
     mistakes: list[Mistake]
 
 
@@ -49,22 +50,19 @@ def shorten(text: str) -> str:
 
 def find_weaknesses(model: Model, part: Part) -> Weaknesses:
     """`part.labels` are positions in the model's classes."""
-    probabilities = model.predict_proba(part.texts)
+    probabilities = model.predict_proba(part.texts, part.topics)
     predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-
-    def evaluate_each(slices: Slices) -> dict[str, Evaluation]:
-        return {
-            name: evaluate(part.labels[rows], probabilities[rows], model.classes)
-            for name, rows in slices.items()
-        }
-
+    slices = {
+        name: evaluate(part.labels[rows], probabilities[rows], model.classes)
+        for name, rows in text_slices(part).items()
+    }
     wrong = np.flatnonzero(predicted != part.labels)
     surest = wrong[np.argsort(-confidence[wrong], kind="stable")[:_MISTAKES]]
     mistakes = [
         Mistake(row, model.classes[part.labels[i]], model.classes[predicted[i]], float(confidence[i]))
         for i, row in zip(surest, part.rows.take(surest).to_pylist(), strict=True)
     ]
-    return Weaknesses(evaluate_each(text_slices(part)), evaluate_each(topic_slices(part)), mistakes)
+    return Weaknesses(slices, compare_topics(model, part), mistakes)
 
 
 def sample_texts(model: Model, part: Part, classes: Sequence[str]) -> list[Sample]:

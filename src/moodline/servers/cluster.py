@@ -62,10 +62,17 @@ def classifier(found: Found, min_confidence: float, dask: str | None) -> Iterato
 
         [model] = client.scatter([found], broadcast=True, hash=False)
 
-        def classify(texts: pa.Array) -> tuple[pa.Array, Any]:
+        def classify(texts: pa.Array, topics: pa.Array | None) -> tuple[pa.Array, Any]:
             parts = np.array_split(np.arange(len(texts)), max(1, len(client.nthreads())))
             shards = [
-                client.submit(_classify, model, texts.take(rows), min_confidence, pure=False)
+                client.submit(
+                    _classify,
+                    model,
+                    texts.take(rows),
+                    topics and topics.take(rows),
+                    min_confidence,
+                    pure=False,
+                )
                 for rows in parts
             ]
             try:
@@ -77,5 +84,7 @@ def classifier(found: Found, min_confidence: float, dask: str | None) -> Iterato
         yield classify
 
 
-def _classify(found: Found, texts: pa.Array, min_confidence: float) -> tuple[pa.Array, Any]:
-    return found.classifier(min_confidence)(texts)
+def _classify(
+    found: Found, texts: pa.Array, topics: pa.Array | None, min_confidence: float
+) -> tuple[pa.Array, Any]:
+    return found.classifier(min_confidence)(texts, topics)
