@@ -1,8 +1,11 @@
 """Writes what people read: the page, the summary, and Prefect's artifact."""
 
 import json
+from urllib.parse import quote
 
+from prefect import State
 from prefect.artifacts import create_markdown_artifact
+from prefect.states import Completed
 
 from moodline.data.dataset import Dataset
 from moodline.diagnosis.findings import Diagnosis
@@ -10,10 +13,10 @@ from moodline.environment import home
 from moodline.evaluation.decision import Decision
 from moodline.evaluation.outcome import Outcome
 from moodline.registry.layout import SUMMARY, Version
-from moodline.registry.runs import Run
+from moodline.registry.runs import PARENT, Run
 from moodline.report import summary_markdown, write_report
 from moodline.report.facts import Facts, diagnosis_facts, training_facts
-from moodline.servers.addresses import mlflow_ui
+from moodline.servers.addresses import MODEL_TRAINING, mlflow_ui
 from moodline.tasks.stage import stage
 
 
@@ -31,7 +34,7 @@ def report(
     write_report(
         page, outcome, dataset, decision, warnings, f"{version.name}, version {version.number}", diagnosis
     )
-    links = {"This run in MLflow": mlflow_ui() + run.page, "The report": page.as_uri()}
+    links = _links(run) | {"The report, in the home": page.relative_to(home()).as_posix()}
     create_markdown_artifact(summary_markdown(outcome, decision, links), "leaderboard", str(version))
     facts = training_facts(outcome, dataset, decision, version.number) | diagnosis_facts(diagnosis)
     facts |= {"name": version.name, "warnings": warnings, "mlflow_run": run.id, "skipped": False}
@@ -39,3 +42,20 @@ def report(
     stored = facts | {"report": page.relative_to(home()).as_posix()}
     (run.folder / SUMMARY).write_text(json.dumps(stored, indent=2), encoding="utf-8")
     return facts | {"report": str(page)}
+
+
+def final_state(facts: Facts) -> State[Facts]:
+    """Named so that the list of runs shows one in which a variant failed."""
+    reason = facts["decision"]["reason"]
+    if failed := ", ".join(facts["failures"]):
+        return Completed(name="PartlyFailed", message=f"Failed to train {failed}. {reason}", data=facts)
+    return Completed(message=reason, data=facts)
+
+
+def _links(run: Run) -> dict[str, str]:
+    children = quote(f"tags.`{PARENT}` = '{run.id}'")
+    runs = f"{mlflow_ui()}/#/experiments/{run.experiment_id}/runs?{MODEL_TRAINING}"
+    return {
+        "This run in MLflow": f"{mlflow_ui()}{run.page}?{MODEL_TRAINING}",
+        "Its variants in MLflow": f"{runs}&searchFilter={children}",
+    }

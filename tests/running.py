@@ -11,6 +11,7 @@ import sys
 import httpx
 import pytest
 
+from moodline.cli.running import send_what_is_queued
 from moodline.servers.addresses import free_port
 from moodline.servers.orchestration import wait_until_listening
 
@@ -35,6 +36,8 @@ def prefect_api(tmp_path_factory):
     ):
         wait_until_listening(server, port, log)
         yield f"http://127.0.0.1:{port}/api"
+        if "prefect" in sys.modules:
+            send_what_is_queued()
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from moodline.cli.terminal import progress
+from moodline.environment import state_folder
 from moodline.errors import MoodlineError
 from moodline.servers.orchestration import prefect_server
 
@@ -13,18 +14,26 @@ from moodline.servers.orchestration import prefect_server
 def run_flow(module: str, name: str, **parameters: Any) -> Any:
     """The flow is named, not passed, so that its imports overlap with the server's start."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    # Prefect stores a failed run's error there, even though we ask it to keep no results.
+    os.environ.setdefault("PREFECT_RESULTS_LOCAL_STORAGE_PATH", str(state_folder() / "failures"))
     with progress(), prefect_server() as wait_for_server:
         # Collecting garbage while thousands of modules load costs a third of their time.
         gc.disable()
         flow = getattr(import_module(f"moodline.flows.{module}"), name)
         gc.freeze()
         gc.enable()
+        from httpx import HTTPError
+
         wait_for_server()
         _check_reachable()
         try:
             return flow(**parameters)
+        except HTTPError as error:
+            raise MoodlineError(
+                f"Prefect's server failed during the run ({type(error).__name__}): check it, and the disk."
+            ) from error
         finally:
-            _send_what_is_queued()
+            send_what_is_queued()
 
 
 def _check_reachable() -> None:
@@ -38,7 +47,7 @@ def _check_reachable() -> None:
             )
 
 
-def _send_what_is_queued() -> None:
+def send_what_is_queued() -> None:
     """Task states and logs travel in the background, and must arrive before a temporary server stops."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker

@@ -19,7 +19,7 @@ _PORT = click.IntRange(1, 65535)
 def up(prefect_port: int | None, mlflow_port: int | None) -> None:
     """Run Prefect with the schedules and a worker, and MLflow's UI, until Ctrl-C."""
     from moodline.cli.terminal import line, note
-    from moodline.servers.addresses import MLFLOW_PORT, PREFECT_PORT
+    from moodline.servers.addresses import MLFLOW_PORT, MODEL_TRAINING, PREFECT_PORT
     from moodline.servers.deployments import describe_home
     from moodline.servers.stack import Stack
 
@@ -40,7 +40,7 @@ def up(prefect_port: int | None, mlflow_port: int | None) -> None:
         close_abandoned_in_pool()
         stack.start_schedules()
         line(f"Prefect: {stack.prefect}", "bold")
-        line(f"MLflow:  {stack.mlflow}", "bold")
+        line(f"MLflow:  {stack.mlflow}/#/experiments?{MODEL_TRAINING}", "bold")
         if not home["has_source"]:
             note("Nightly retraining is off: set `source` in moodline.toml, and start again.", "yellow")
         note("Ctrl-C stops everything.")

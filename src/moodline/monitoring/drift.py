@@ -10,13 +10,15 @@ from scipy.special import bdtrc
 from moodline.models import Model
 from moodline.monitoring.reference import SAMPLE_ROWS, Reference, Vocabulary, is_word, measures
 from moodline.text import Tokens, tokenise
+from moodline.text.spelling import HASHTAG_PREFIX
 
-FEWEST_TEXTS = 30
+FEWEST_TEXTS = 50
 _STANDARD_ERRORS = 4
 _UNSEEN_RISE, _CONFIDENCE_FALL, _LABEL_SHIFT = 0.03, 0.05, 0.10
 _WORD_FACTOR, _WORD_SHARE, _WORD_CHANCE = 5, 0.01, 1e-4
 _SHARE_WITH_RISEN_WORDS = 0.10
 _WORDS_NAMED = 10
+_LARGE_ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,9 @@ def compare(reference: Reference, model: Model, texts: pa.Array) -> Drift:
 def _distinct(tokens: Tokens) -> NDArray[np.intp]:
     """The position of one text for each bag of words, whatever its handles, links and punctuation."""
     words = tokens.keep(is_word(tokens))
-    running = np.append(np.uint64(0), np.cumsum(words.hashes))
+    # Stirred first, because the hashes of similar words differ by little, and their sums would collide.
+    stirred = (words.hashes ^ words.hashes >> np.uint64(29)) * _LARGE_ODD_NUMBER
+    running = np.append(np.uint64(0), np.cumsum(stirred ^ stirred >> np.uint64(32)))
     return np.unique(np.diff(running[words.bounds]), return_index=True)[1]
 
 
@@ -107,5 +111,6 @@ def _risen_words(vocabulary: Vocabulary, tokens: Tokens) -> list[Shift]:
     risen = (now >= _WORD_SHARE) & (now >= _WORD_FACTOR * usual) & (chance * len(hashes) < _WORD_CHANCE)
     widespread = bool(np.mean(words.keep(risen[word_of]).lengths > 0) >= _SHARE_WITH_RISEN_WORDS)
     named = np.flatnonzero(risen)[np.argsort((usual - now)[risen], kind="stable")][:_WORDS_NAMED]
-    rows = zip(words.spell(first[named]), usual[named].tolist(), now[named].tolist(), strict=True)
+    spellings = [word.replace(HASHTAG_PREFIX, "#") for word in words.spell(first[named])]
+    rows = zip(spellings, usual[named].tolist(), now[named].tolist(), strict=True)
     return [Shift(*row, drifted=widespread) for row in rows]

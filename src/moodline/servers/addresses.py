@@ -14,6 +14,8 @@ from moodline.registry.layout import without_credentials
 
 LOOPBACK = "127.0.0.1"
 PREFECT_PORT, MLFLOW_PORT = 4200, 5000
+MODEL_TRAINING = "workflowType=machine_learning"
+"""Without this query, MLflow's UI opens in its mode for language-model traces."""
 
 
 @contextmanager

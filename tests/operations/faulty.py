@@ -1,0 +1,88 @@
+"""The real command line, with a fault that strikes as a stage begins."""
+
+import logging
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+from typing import NamedTuple
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [
+        "moodline.flows.train",
+        "moodline.flows.score",
+        "great_expectations",
+        "mlflow.store.tracking.sqlalchemy_store",
+        "mlflow.store.model_registry.sqlalchemy_store",
+    ]
+)
+
+
+class Ended(NamedTuple):
+    status: int
+    output: str
+
+
+def kill():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def interrupt():
+    os.kill(os.getpid(), signal.SIGINT)
+
+
+def fill_disk():
+    """From now on, the system refuses every write to a file."""
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+
+def break_naive_bayes():
+    from moodline.models.training import Trainer
+
+    train = Trainer.train
+    Trainer.train = lambda trainer, variant: 1 / 0 if variant.name == "nb" else train(trainer, variant)
+
+
+def forked(*arguments, fault=None, stage=None):
+    """Forked from a process that has done the imports, which makes a fault for each stage affordable."""
+    reader, writer = _FORKS.Pipe(duplex=False)
+    process = _FORKS.Process(target=_child, args=(arguments, fault, stage, dict(os.environ), writer))
+    process.start()
+    writer.close()
+    with reader, open(reader.fileno(), closefd=False) as pipe:
+        output = pipe.read()
+    process.join()
+    assert "Traceback" not in output, output
+    return Ended(process.exitcode, output)
+
+
+def _child(arguments, fault, stage, environment, writer):
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(environment["MOODLINE_HOME"])
+    for stream in (1, 2):
+        os.dup2(writer.fileno(), stream)
+    # The command quiets Prefect before importing it, and here it is imported already.
+    for handler in logging.getLogger().handlers:
+        handler.setLevel(logging.CRITICAL)
+    _run(arguments, fault, stage)
+
+
+def _run(arguments, fault, stage):
+    from moodline.cli import main
+
+    def strike(record):
+        if stage is None:
+            print(f"stage: {record.getMessage()}", file=sys.stderr)
+        elif record.getMessage() == stage:
+            fault()
+        return True
+
+    logging.getLogger("moodline.stage").addFilter(strike)
+    main(list(map(str, arguments)))
+
+
+if __name__ == "__main__":
+    _run(sys.argv[3:], globals()[sys.argv[1]], sys.argv[2])

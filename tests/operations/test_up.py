@@ -1,0 +1,178 @@
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+import psutil
+import pytest
+from filelock import FileLock
+from playwright.sync_api import expect
+
+from moodline import MoodlineError
+from moodline.servers.deployments import PACKAGED, deployments_file, describe_home
+from tests.browser import browser, page  # noqa: F401
+from tests.operations.records import events, eventually, flow_runs, of_run
+from tests.running import COMMAND, moodline
+from tests.servers import free_port
+
+ROOT = Path(__file__).parents[2]
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(autouse=True)
+def prompt_servers(monkeypatch):
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    monkeypatch.setenv("PREFECT_WORKER_QUERY_SECONDS", "1")
+    monkeypatch.setenv("PREFECT_WORKER_PREFETCH_SECONDS", "1")
+
+
+@contextmanager
+def up(stop):
+    """`moodline up`, started outside the home. The block ends when the signal has stopped every process."""
+    ports = ["--prefect-port", str(free_port()), "--mlflow-port", str(free_port())]
+    with subprocess.Popen(
+        [*COMMAND, "up", *ports],
+        cwd=Path(os.environ["MOODLINE_HOME"]).parent,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
+        try:
+            said = ""
+            while "Ctrl-C" not in said:
+                line = process.stdout.readline()
+                assert line, said
+                said += line
+            prefect_ui, mlflow_ui = re.findall(r"http://\S+", said)
+            with httpx.Client(base_url=f"{prefect_ui}/api", trust_env=False, timeout=60) as api:
+                children = psutil.Process(process.pid).children
+                yield SimpleNamespace(
+                    api=api, prefect=prefect_ui, mlflow=mlflow_ui, said=said, parts=children
+                )
+            parts = children(recursive=True)
+        finally:
+            process.send_signal(stop)
+        assert "Traceback" not in process.stdout.read()
+    assert process.returncode == (-stop if stop == signal.SIGKILL else 0)
+    eventually(lambda: not any(map(is_alive, parts)))
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def deployment(api, name):
+    return api.get(f"/deployments/name/{name}").json()
+
+
+def start(api, name, **settings):
+    body = {"parameters": {"settings": settings}} if settings else {}
+    return api.post(f"/deployments/{deployment(api, name)['id']}/create_flow_run", json=body).json()
+
+
+def reaches(api, run, *types):
+    def look():
+        state = api.get(f"/flow_runs/{run['id']}").json()["state"]
+        return state["type"] in (types or ("COMPLETED", "FAILED", "CANCELLED", "CRASHED")) and state
+
+    return eventually(look)
+
+
+def test_the_schedule_trains_into_the_home_and_both_uis_show_it(champion, home, page):  # noqa: F811
+    (home / "moodline.toml").write_text('source = "tweets.csv"\nname = "nightly"\nvariants = "fast,svm"')
+    often = moodline("deployments").stdout.replace('cron: "30 2 * * *"', "interval: 15")
+    (home / "prefect.yaml").write_text(often)
+    with up(stop=signal.SIGINT) as stack:
+        api, nightly = stack.api, deployment(stack.api, "train/nightly-retraining")
+        [run] = eventually(lambda: flow_runs(api, flow_runs={"state": {"name": {"any_": ["Completed"]}}}))
+        api.post(f"/deployments/{nightly['id']}/pause_deployment").raise_for_status()
+        assert run["auto_scheduled"]
+        assert run["name"].startswith("train nightly 20")
+        assert (
+            events(api, "moodline.model.promoted", run)[0]["resource"]["prefect.resource.name"] == "nightly"
+        )
+        assert len(list(home.glob("runs/*/report.html"))) == 2
+        assert api.get("/block_types/slug/slack-webhook").is_success
+        for part in stack.parts():
+            assert part.environ()["PREFECT_SERVER_ANALYTICS_ENABLED"] == "false"
+            assert part.environ()["MLFLOW_DISABLE_TELEMETRY"] == "true"
+        foreign = api.get("/health", headers={"Origin": "http://elsewhere.example"})
+        assert "access-control-allow-origin" not in foreign.headers
+        assert stack.prefect in moodline("up", status=1).stderr
+
+        # Another command finds the server by itself.
+        failing = [sys.executable, "-m", "tests.operations.faulty", "break_naive_bayes", "plan"]
+        subprocess.run([*failing, "train", "--variants", "nb,svm,fast"], cwd=ROOT, check=True)
+        [run] = flow_runs(api, flow_runs={"state": {"name": {"any_": ["PartlyFailed"]}}})
+
+        page.goto(f"{stack.prefect}/deployments/deployment/{nightly['id']}/run")
+        expect(page.get_by_text("The column of texts")).to_be_visible()
+        page.goto(f"{stack.prefect}/artifacts/artifact/{of_run(api, 'artifacts', run)[0]['id']}")
+        expect(page.get_by_text("nb failed:")).to_be_visible()
+        expect(page.get_by_role("cell", name="svm", exact=True)).to_be_visible()
+        page.goto(page.get_by_role("link", name="Its variants in MLflow").get_attribute("href"))
+        expect(page.get_by_text("3 matching runs")).to_be_visible()
+        page.get_by_role("columnheader").get_by_role("checkbox").locator("visible=true").first.click()
+        page.get_by_role("button", name="Compare", exact=True).click()
+        expect(page.get_by_text("Comparing 3 Runs").first).to_be_visible()
+        expect(page.get_by_role("row", name="moodline.error").first).to_contain_text("ZeroDivisionError")
+
+
+def test_runs_never_overlap_and_a_killed_stack_starts_again(champion, home):
+    (home / "inbox").mkdir()
+    (home / "inbox" / "day.csv").write_text("text\nwhat a day\n")
+    (home / "scored" / "receipts").mkdir(parents=True)
+    with FileLock(home / "scored" / "receipts" / ".lock"), up(stop=signal.SIGKILL) as stack:
+        assert "Nightly retraining is off" in stack.said
+        assert not deployment(stack.api, "train/nightly-retraining")["schedules"][0]["active"]
+        hourly = deployment(stack.api, "score/hourly-scoring")
+        [schedule] = hourly["schedules"]
+        assert (schedule["active"], schedule["schedule"]["cron"]) == (True, "0 * * * *")
+        # So that the hour's own run cannot take the place of ours.
+        stack.api.post(f"/deployments/{hourly['id']}/pause_deployment").raise_for_status()
+
+        blocked = start(stack.api, "score/hourly-scoring")
+        reaches(stack.api, blocked, "RUNNING")
+        assert reaches(stack.api, start(stack.api, "score/hourly-scoring"))["type"] == "CANCELLED"
+        assert "needs a source" in reaches(stack.api, start(stack.api, "train/nightly-retraining"))["message"]
+        for part in stack.parts(recursive=True):
+            part.kill()
+    with up(stop=signal.SIGTERM) as stack:
+        assert reaches(stack.api, blocked)["type"] == "CRASHED"
+        assert (
+            reaches(stack.api, start(stack.api, "score/hourly-scoring", settle_seconds=0))["name"]
+            == "Completed"
+        )
+    assert len(list(home.glob("scored/day-*.csv"))) == 1
+
+
+@pytest.mark.parametrize("option", ["--prefect-port", "--mlflow-port"])
+def test_a_taken_port_is_named(option):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        ports = {"--prefect-port": free_port(), "--mlflow-port": free_port(), option: port}
+        refusal = moodline("up", *(f"{name}={value}" for name, value in ports.items()), status=1).stderr
+    assert f"Port {port}" in refusal
+    assert option in refusal
+
+
+def test_the_package_carries_the_clones_deployments_and_ignores_another_projects(home):
+    assert PACKAGED.read_text() == (ROOT / "prefect.yaml").read_text()
+    (home / "prefect.yaml").write_text("deployments:\n  - entrypoint: etl.py:load\n")
+    assert deployments_file() == PACKAGED
+
+
+def test_a_password_is_never_deployed(home):
+    (home / "moodline.toml").write_text('source = "https://me:secret@example.com/tweets.csv"')
+    with pytest.raises(MoodlineError, match="MOODLINE_SOURCE") as refusal:
+        describe_home()
+    assert "secret" not in str(refusal.value)
