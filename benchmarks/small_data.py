@@ -1,0 +1,62 @@
+"""The winner against fastText's autotune and a strong plain model, over several splits of a small corpus.
+
+python benchmarks/small_data.py airline.csv sanders.csv
+"""
+
+import argparse
+
+import numpy as np
+from measuring import print_table
+from rivals import FastText, words_and_characters
+from sklearn.metrics import f1_score
+from sklearn.model_selection import StratifiedShuffleSplit
+
+from moodline.data.labelled import read_labelled
+from moodline.data.parts import Part
+from moodline.data.split import as_part, merge_repeats
+from moodline.evaluation.leaderboard import ranked
+from moodline.models.corpus import build_corpus
+from moodline.models.training import Trainer
+from moodline.models.variants import variants_named
+from moodline.parallel import cores, in_threads
+from moodline.settings import ReadOptions
+from moodline.text import tokenise
+
+
+def winners_answers(train: Part, test: Part, classes: tuple[str, ...]) -> np.ndarray:
+    """As `moodline train` chooses: every variant, by validation."""
+    variants = [variant.suited_to(len(train)) for variant in variants_named([])]
+    trainer = Trainer(build_corpus(tokenise(train.texts), train.labels, classes, variants))
+    winner = ranked(list(in_threads(trainer.train, variants)))[0]
+    return trainer.refit(winner).predict_proba(test.texts).argmax(axis=1)
+
+
+def compare(source: str, splits: int, autotune_seconds: int) -> list[str]:
+    dataset = read_labelled(source, ReadOptions())
+    classes = tuple(dataset.label_counts)
+    whole = as_part(dataset, classes)
+    distinct, scores = np.sort(merge_repeats(whole)[0]), []
+    for rows in StratifiedShuffleSplit(splits, test_size=0.2, random_state=0).split(
+        distinct, whole.labels[distinct]
+    ):
+        train, test = (whole.take(distinct[side]) for side in rows)
+        rivals = FastText(autotuneDuration=autotune_seconds, thread=cores()), words_and_characters()
+        answers = [
+            rival.fit(train.texts.to_pylist(), train.labels).predict(test.texts.to_pylist())
+            for rival in rivals
+        ]
+        answers.append(winners_answers(train, test, classes))
+        scores.append([100 * f1_score(test.labels, each, average="macro") for each in answers])
+    return [source.rpartition("/")[2], *(f"{mean:.1f}" for mean in np.mean(scores, axis=0))]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", nargs="+")
+    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--autotune-seconds", type=int, default=30)
+    arguments = parser.parse_args()
+    print_table(
+        ["Macro F1", "fastText, autotuned", "Word and character tf-idf, balanced", "moodline's winner"],
+        [compare(source, arguments.splits, arguments.autotune_seconds) for source in arguments.sources],
+    )
