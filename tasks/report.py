@@ -1,7 +1,6 @@
 """Writes what people read: the page, the summary, and Prefect's artifact."""
 
 import json
-from urllib.parse import quote
 
 from prefect import State
 from prefect.artifacts import create_markdown_artifact
@@ -13,7 +12,8 @@ from moodline.environment import home
 from moodline.evaluation.decision import Decision
 from moodline.evaluation.outcome import Outcome
 from moodline.registry.layout import SUMMARY, Version
-from moodline.registry.runs import PARENT, Run
+from moodline.registry.results import comparison_page
+from moodline.registry.runs import Run
 from moodline.report import summary_markdown, write_report
 from moodline.report.facts import Facts, diagnosis_facts, training_facts
 from moodline.servers.addresses import MODEL_TRAINING, mlflow_ui
@@ -53,9 +53,8 @@ def final_state(facts: Facts) -> State[Facts]:
 
 
 def _links(run: Run) -> dict[str, str]:
-    children = quote(f"tags.`{PARENT}` = '{run.id}'")
-    runs = f"{mlflow_ui()}/#/experiments/{run.experiment_id}/runs?{MODEL_TRAINING}"
-    return {
-        "This run in MLflow": f"{mlflow_ui()}{run.page}?{MODEL_TRAINING}",
-        "Its variants in MLflow": f"{runs}&searchFilter={children}",
+    pages = {
+        "This run in MLflow": f"{run.page}?{MODEL_TRAINING}",
+        "Its variants compared": f"{comparison_page(run)}&{MODEL_TRAINING}",
     }
+    return {title: mlflow_ui() + page for title, page in pages.items()}

@@ -30,11 +30,16 @@ def kill():
 
 
 def interrupt():
+    # Tests that run as a background job inherit an order to ignore the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.kill(os.getpid(), signal.SIGINT)
 
 
 def fill_disk():
-    """From now on, the system refuses every write to a file."""
+    """From now on, the system refuses every write to a file. It never passes, so retries need not wait."""
+    from moodline.tasks.stage import RETRY_DELAYS
+
+    RETRY_DELAYS[:] = [0.0] * len(RETRY_DELAYS)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 
@@ -64,9 +69,9 @@ def _child(arguments, fault, stage, environment, writer):
     os.chdir(environment["MOODLINE_HOME"])
     for stream in (1, 2):
         os.dup2(writer.fileno(), stream)
-    # The command quiets Prefect before importing it, and here it is imported already.
-    for handler in logging.getLogger().handlers:
-        handler.setLevel(logging.CRITICAL)
+    # The command quiets Prefect and MLflow before importing them, and here they are imported already.
+    for noisy in (*logging.getLogger().handlers, logging.getLogger("mlflow")):
+        noisy.setLevel(logging.CRITICAL)
     _run(arguments, fault, stage)
 
 

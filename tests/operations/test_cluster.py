@@ -64,7 +64,7 @@ def postgresql():
         run("initdb", "--no-sync", "--auth=trust", "--username=mlflow", "--encoding=UTF8", "--no-locale")
         run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F")
         try:
-            yield f"postgresql://mlflow@127.0.0.1:{port}/postgres"
+            yield f"postgresql+psycopg2://mlflow@127.0.0.1:{port}/postgres"
         finally:
             run("pg_ctl", "stop", "-m", "immediate")
 

@@ -119,10 +119,7 @@ def test_the_schedule_trains_into_the_home_and_both_uis_show_it(champion, home, 
         page.goto(f"{stack.prefect}/artifacts/artifact/{of_run(api, 'artifacts', run)[0]['id']}")
         expect(page.get_by_text("nb failed:")).to_be_visible()
         expect(page.get_by_role("cell", name="svm", exact=True)).to_be_visible()
-        page.goto(page.get_by_role("link", name="Its variants in MLflow").get_attribute("href"))
-        expect(page.get_by_text("3 matching runs")).to_be_visible()
-        page.get_by_role("columnheader").get_by_role("checkbox").locator("visible=true").first.click()
-        page.get_by_role("button", name="Compare", exact=True).click()
+        page.goto(page.get_by_role("link", name="Its variants compared").get_attribute("href"))
         expect(page.get_by_text("Comparing 3 Runs").first).to_be_visible()
         expect(page.get_by_role("row", name="moodline.error").first).to_contain_text("ZeroDivisionError")
 

@@ -13,7 +13,9 @@ from moodline.servers.orchestration import prefect_server
 
 def run_flow(module: str, name: str, **parameters: Any) -> Any:
     """The flow is named, not passed, so that its imports overlap with the server's start."""
-    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    # Both log the errors that they raise, with tracebacks. The command tells each once, in a sentence.
+    for level in ("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "MLFLOW_LOGGING_LEVEL"):
+        os.environ.setdefault(level, "CRITICAL")
     # Prefect stores a failed run's error there, even though we ask it to keep no results.
     os.environ.setdefault("PREFECT_RESULTS_LOCAL_STORAGE_PATH", str(state_folder() / "failures"))
     with progress(), prefect_server() as wait_for_server:

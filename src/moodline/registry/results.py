@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from urllib.parse import urlencode
 
 from mlflow.entities import Dataset as DatasetEntity
 from mlflow.entities import DatasetInput, InputTag
@@ -77,6 +78,15 @@ def log_children(run: Run, children: list[Child]) -> None:
         )
         log(entity.info.run_id, metrics=child.metrics, params=child.params, tags=failure)
         client.set_terminated(entity.info.run_id, "FAILED" if failure else "FINISHED")
+
+
+@plain_faults()
+def comparison_page(run: Run) -> str:
+    """What follows the address of MLflow's UI in a link to the run's variants, side by side."""
+    mine = f"tags.`{PARENT}` = '{run.id}'"
+    children = every(Store().client.search_runs, [run.experiment_id], mine, order_by=["start_time"])
+    compared = {"runs": [child.info.run_id for child in children], "experiments": [run.experiment_id]}
+    return f"/#/compare-runs?{urlencode({key: json.dumps(ids) for key, ids in compared.items()})}"
 
 
 def _child(entry: Entry) -> Child:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -61,21 +62,17 @@ def classifier(found: Found, min_confidence: float, dask: str | None) -> Iterato
         from distributed import KilledWorker
 
         [model] = client.scatter([found], broadcast=True, hash=False)
+        submit = partial(client.submit, _classify, model, pure=False, allow_other_workers=True)
 
         def classify(texts: pa.Array, topics: pa.Array | None) -> tuple[pa.Array, Any]:
-            parts = np.array_split(np.arange(len(texts)), max(1, len(client.nthreads())))
-            shards = [
-                client.submit(
-                    _classify,
-                    model,
-                    texts.take(rows),
-                    topics and topics.take(rows),
-                    min_confidence,
-                    pure=False,
-                )
-                for rows in parts
-            ]
             try:
+                client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+                workers = list(client.nthreads())
+                parts = np.array_split(np.arange(len(texts)), len(workers))
+                shards = [
+                    submit(texts.take(rows), min_confidence, workers=[worker])
+                    for rows, worker in zip(parts, workers, strict=True)
+                ]
                 labels, confidence = zip(*client.gather(shards), strict=True)
             except (CancelledError, KilledWorker, OSError) as error:
                 raise PassingFault(f"The Dask cluster lost a shard ({error}): check its workers.") from None
