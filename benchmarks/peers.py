@@ -80,9 +80,7 @@ def compare(source: str, sample: int, repeats: int) -> None:
         ),
     )
     _print_ratios(found, best_fasttext=max(found["fastText"]["accuracy"], *others))
-    print(
-        f"moodline's first call: {compiling:.1f} s when it compiles, {found['nbsvm']['first']:.1f} s once cached."
-    )
+    print(f"moodline's first call: {compiling:.1f} s compiling, {found['nbsvm']['first']:.1f} s once cached.")
 
 
 def _print_ratios(found: dict[str, dict[str, float]], best_fasttext: float) -> None:

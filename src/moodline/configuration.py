@@ -26,7 +26,7 @@ def configured() -> dict[str, Any]:
         raise MoodlineError(
             f"{path} sets {unknown[0]!r}, which is no setting: choose from {', '.join(names)}."
         )
-    return values | {key: from_home(values[key]) for key in FILE_SETTINGS if isinstance(values.get(key), str)}
+    return values | _paths_from_home(values)
 
 
 def load_settings(options: Mapping[str, Any], use_file: bool = True) -> Settings:
@@ -54,10 +54,17 @@ def load_settings(options: Mapping[str, Any], use_file: bool = True) -> Settings
 
 def anchored(settings: Settings) -> Settings:
     """The same settings, with relative paths taken from the home."""
-    paths: dict[str, Any] = {
-        key: from_home(path) for key in FILE_SETTINGS if (path := getattr(settings, key))
+    return replace(settings, **_paths_from_home(vars(settings)))
+
+
+def _paths_from_home(values: Mapping[str, Any]) -> dict[str, Any]:
+    paths = {
+        key: from_home(path) for key in FILE_SETTINGS if isinstance(path := values.get(key), str) and path
     }
-    return replace(settings, **paths)
+    # An encoder is a name on the Hub, unless the home has such a folder.
+    if isinstance(encoder := values.get("encoder"), str) and Path(from_home(encoder)).is_dir():
+        paths["encoder"] = from_home(encoder)
+    return paths
 
 
 def from_home(location: str) -> str:

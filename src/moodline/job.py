@@ -50,7 +50,7 @@ def _encoder_identity(settings: Settings) -> str | None:
 
 
 def revealed(location: str | None) -> str | None:
-    """`$MOODLINE_...` stands for that variable's value, which keeps a URL's password out of Prefect's records."""
+    """`$MOODLINE_...` stands for that variable's value, which keeps a password out of Prefect's records."""
     if location is None or not location.startswith("$MOODLINE_"):
         return location
     if not (value := os.environ.get(location[1:])):

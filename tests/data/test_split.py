@@ -29,7 +29,7 @@ def pairs(*parts):
 
 
 def test_keys_never_change():
-    """If this fails, stored models may meet their training rows in a test. Put the change behind a new step."""
+    """Else stored models may meet their training rows in a test. Put the change behind a new step."""
     texts = [
         "what a day",
         "RT @a: I can't!!! :D <3 #Fun www.example.com",

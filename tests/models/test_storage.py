@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,3 +70,9 @@ def test_low_confidence_is_unsure(saved):
         cautious.labels.tolist()
         == np.where(plain.confidence < np.median(plain.confidence), "unsure", plain.labels).tolist()
     )
+
+
+def test_a_model_stored_in_format_1_still_gives_the_answers_that_it_gave_then():
+    folder = Path(__file__).with_name("format-1")
+    texts, topics, expected = zip(*json.loads((folder / "answers.json").read_bytes()), strict=True)
+    assert moodline.load(folder).predict_proba(texts, topics) == pytest.approx(np.array(expected), abs=1e-5)

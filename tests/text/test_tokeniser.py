@@ -16,8 +16,9 @@ from tests.text.reference import MOODS, tokens_of
 
 PIECES = [
     *MOODS,
-    *"not NOT don't but no sooo 1000 18:30 3.5 http:// https:// www. pic.twitter.com/ @ # & ; \\u \\ud83d".split(),
-    *"\\ude00 \\u2019 &amp; &lt; &#39; &#x1F600; amp; lt; 2019 a D x 3 . , ' ’ \" / _ ) ( ß İ é ́ 今 ก ั …".split(),
+    *"not NOT don't but no sooo 1000 18:30 3.5 http:// https:// www. pic.twitter.com/ @ # & ;".split(),
+    *"\\u \\ud83d \\ude00 \\u2019 &amp; &lt; &#39; &#x1F600; amp; lt; 2019".split(),
+    *"a D x 3 . , ' ’ \" / _ ) ( ß İ é \u0301 今 ก \u0e31 …".split(),
     *["😡", "🏽", "\u200d", "♀", "\ufe0f", "🇬", "🇧", "🔥", " ", " ", " ", "\n", "\0"],
 ]
 tweets = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), max_size=14).map("".join)

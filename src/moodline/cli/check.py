@@ -37,8 +37,8 @@ def _show(facts: dict[str, Any]) -> None:
         line(f"  {what}: {choice}")
     line(f"  rows: {rows['read']:,} read, {rows['kept']:,} kept, {rows['quarantined']:,} quarantined")
     line(
-        f"  repeats: {merged['repeats']:,} rows would be merged; {merged['conflicts']:,} texts have conflicting"
-        f" labels, and {merged['tied_rows']:,} rows are tied"
+        f"  repeats: {merged['repeats']:,} rows would be merged; {merged['conflicts']:,} texts have"
+        f" conflicting labels, and {merged['tied_rows']:,} rows are tied"
     )
     if facts["labels"]:
         line()

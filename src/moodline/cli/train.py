@@ -63,7 +63,7 @@ def _show(facts: dict[str, Any]) -> None:
             points(figures["validation_score"]),
             *(with_interval(figures, metric) for metric in ("accuracy", "macro_f1")),
             points(figures["auc"]),
-            f"{figures['texts_per_second'] / 1000:,.0f}k",
+            f"{_two_digits(figures['texts_per_second']):,.0f}",
             f"{figures['model_bytes'] / 1e6:.1f}",
         ]
         for name, figures in facts["variants"].items()
@@ -72,7 +72,8 @@ def _show(facts: dict[str, Any]) -> None:
     print_table(
         ["variant", "validation", "accuracy", "macro F1", "AUC", "tweets/s", "MB"], rows, mark_first=True
     )
-    line("* The winner on validation rows, refitted on all training rows.", "dim")
+    but = ", except for its encoder" if facts["winner"] in ("encoder", "blend") else ""
+    line(f"* The winner on validation rows, refitted on all training rows{but}.", "dim")
     line(
         f"The other scores are on {facts['rows']['test']:,} test rows, with 95% intervals."
         " Speed is for one core.",
@@ -94,6 +95,10 @@ def _show(facts: dict[str, Any]) -> None:
     line()
     _show_diagnosis(facts)
     line(f"Report: {facts['report']}")
+
+
+def _two_digits(number: float) -> float:
+    return float(f"{number:.2g}")
 
 
 def _show_topics(topics: dict[str, Any], metric: str) -> None:

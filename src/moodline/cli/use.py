@@ -90,7 +90,7 @@ def score(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Label a file: its own columns, then predicted_label and confidence. FILE may be - for standard input."""
+    """Label a file: its own columns, then predicted_label and confidence. FILE - is standard input."""
     from moodline.cli import terminal
     from moodline.data.scoring import score_file
     from moodline.loading import find_model
@@ -166,7 +166,10 @@ def _show_explanation(explanation: "Explanation") -> None:
     from moodline.cli.terminal import out, printable
 
     shown = Text("  ")
-    for word, weight in [*explanation.words, ("(any text)", explanation.bias)]:
+    for word, weight in [
+        *explanation.words,
+        ("(any text)" if explanation.exact else "(the rest)", explanation.bias),
+    ]:
         colour = "default" if abs(weight) < _NOTABLE_WEIGHT else "green" if weight > 0 else "red"
         shown.append(printable(word), f"bold {colour}").append(f" {weight:+.2f}  ", colour)
     sides = printable(f"= {explanation.score:+.2f} for {explanation.label} against {explanation.against}")

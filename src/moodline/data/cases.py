@@ -19,6 +19,6 @@ def read_cases(path: str, classes: Collection[str], labels: str | None) -> Cases
         )
     if strangers := sorted(dataset.label_counts.keys() - set(classes)):
         raise MoodlineError(
-            f"{path} expects the label {strangers[0]!r}, but the classes are {', '.join(classes)}: correct it."
+            f"{path} expects the label {strangers[0]!r}, but the classes are {', '.join(classes)}."
         )
     return list(zip(dataset.rows["text"].to_pylist(), dataset.rows["label"].to_pylist(), strict=True))

@@ -9,8 +9,8 @@ from moodline.models.calibration import Calibration
 from moodline.models.corpus import Corpus
 from moodline.models.fitting import Fit
 from moodline.models.model import Model
-from moodline.models.predictor import NgramWeights, Predictor
 from moodline.models.packing import STORED_FLOAT
+from moodline.models.predictor import NgramWeights, Predictor
 from moodline.models.variants import Variant
 
 MOST_NGRAMS = 4_800_000

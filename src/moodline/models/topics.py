@@ -63,7 +63,7 @@ def large_topics(trainer: Trainer, topics: Texts, validation: Validation) -> lis
 
 
 def propose(topic: TopicRows, classes: tuple[str, ...], steps: Steps, seed: int) -> Proposal:
-    """The likeliest mix of the general model, a model of the topic's rows alone, and the topic's own shares."""
+    """The likeliest mix of the general model, one of the topic's rows alone, and a shift between classes."""
     from scipy.special import chdtrc
 
     variant, labels = _topic_variant(steps), topic.labels[topic.validated]

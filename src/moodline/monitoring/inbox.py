@@ -6,7 +6,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,29 +16,25 @@ from moodline.data.files import holds_rows
 from moodline.data.sources import digest
 from moodline.environment import home
 from moodline.errors import MoodlineError
-from moodline.settings import ReadOptions
+from moodline.settings import ReadOptions, option
 
 _DIGEST_LENGTH = 16
 _LONGEST_STEM = 50
-
-
-def _option(default: Any, description: str) -> Any:
-    return field(default=default, metadata={"description": description})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scoring:
     """What to label, with which model, and where the results go."""
 
-    inbox: str = _option("inbox", "The folder where files arrive, as seen from the home.")
-    outbox: str = _option("scored", "The folder for labelled files and their receipts.")
-    name: str | None = _option(None, "The registered model: tweet-sentiment, else the one promoted last.")
-    text: str | None = _option(None, "The column of texts: its name, or its number from 1.")
-    encoding: str | None = _option(None, "The files' encoding, as in cp1252.")
-    format: Literal["csv", "tsv", "xlsx", "parquet", "jsonl"] = _option("csv", "Of the labelled files.")
-    min_confidence: float = _option(0.0, "Below this, answer unsure.")
-    settle_seconds: float = _option(30.0, "How long a file must rest before its copy counts as finished.")
-    dask: str | None = _option(None, "The address of a Dask scheduler to spread the work over.")
+    inbox: str = option("inbox", "The folder where files arrive, as seen from the home.")
+    outbox: str = option("scored", "The folder for labelled files and their receipts.")
+    name: str | None = option(None, "The registered model: tweet-sentiment, else the one promoted last.")
+    text: str | None = option(None, "The column of texts: its name, or its number from 1.")
+    encoding: str | None = option(None, "The files' encoding, as in cp1252.")
+    format: Literal["csv", "tsv", "xlsx", "parquet", "jsonl"] = option("csv", "Of the labelled files.")
+    min_confidence: float = option(0.0, "Below this, answer unsure.")
+    settle_seconds: float = option(30.0, "How long a file must rest before its copy counts as finished.")
+    dask: str | None = option(None, "The address of a Dask scheduler to spread the work over.")
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= 1:

@@ -21,8 +21,8 @@ moodline.load("path/to/this/folder").predict(["what a day"])
 
 ## Data
 
-{source}: {read:,} rows read and {quarantined:,} quarantined. With repeated texts counted once, the model
-trained on {train:,} rows and was tested on {test:,} others.
+{source}: {read:,} rows read and {quarantined:,} quarantined. With repeated texts counted once, the training
+part had {train:,} rows, and the model was tested on {test:,} others.
 
 ## Results on the test rows
 

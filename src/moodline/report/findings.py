@@ -11,8 +11,8 @@ from moodline.data.dataset import Dataset
 from moodline.data.parts import Part, Split
 from moodline.evaluation.metrics import Evaluation, evaluate
 from moodline.evaluation.slices import text_slices
-from moodline.features.words import preprocessed
 from moodline.evaluation.topics import TopicResults, compare_topics
+from moodline.features.words import preprocessed
 from moodline.models import Model
 from moodline.text import tokenise
 

@@ -1,7 +1,6 @@
 """Undoes HTML entities such as `&amp;` and literal escapes such as `\\u2019`."""
 
 from html.entities import name2codepoint
-
 from typing import Any
 
 import numpy as np

@@ -1,0 +1,76 @@
+"""Imports point one way: the command line, flows, tasks, the library."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = ROOT / "src" / "moodline"
+ABOVE_THE_LIBRARY = ("moodline.cli", "moodline.flows", "moodline.tasks")
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def forbidden_to(path):
+    part = path.relative_to(PACKAGE if PACKAGE in path.parents else ROOT).parts[0]
+    return {
+        "__main__.py": (),
+        "cli": ("mlflow",),
+        "flows": ("moodline.cli", "mlflow"),
+        "tasks": ("moodline.cli", "moodline.flows", "mlflow"),
+        "servers": (*ABOVE_THE_LIBRARY, "mlflow"),
+        "registry": (*ABOVE_THE_LIBRARY, "prefect", "moodline.servers"),
+    }.get(part, (*ABOVE_THE_LIBRARY, "prefect", "mlflow", "moodline.servers"))
+
+
+def sources():
+    return [
+        path
+        for folder in (PACKAGE, *(ROOT / name for name in ("flows", "tasks", "expectations")))
+        for path in folder.rglob("*.py")
+    ]
+
+
+def test_no_module_imports_from_above():
+    found = [
+        (path.name, name)
+        for path in sources()
+        for name in imports_of(path)
+        if name.startswith(forbidden_to(path))
+    ]
+    assert found == []
+
+
+def test_the_wheel_lists_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {
+        path.parent.relative_to(PACKAGE if PACKAGE in path.parents else ROOT).parts for path in sources()
+    }
+    assert sorted(listed) == sorted(".".join(("moodline", *parts)) for parts in folders)
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"]])
+def test_help_imports_no_heavy_library(arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "moodline", *arguments], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & {"numpy", "numba", "pyarrow", "pandas", "prefect", "mlflow", "pydantic", "rich"}
+
+
+def test_the_telemetry_of_dependencies_is_off_unless_the_user_says_otherwise():
+    names = ["DO_NOT_TRACK", "PREFECT_SERVER_ANALYTICS_ENABLED", "MLFLOW_DISABLE_TELEMETRY"]
+    program = f"import os, moodline; print(*map(os.environ.get, {names}))"
+    printed = subprocess.check_output([sys.executable, "-c", program], env={"DO_NOT_TRACK": "0"}, text=True)
+    assert printed.split() == ["0", "false", "true"]
