@@ -16,9 +16,10 @@ from moodline.tasks.ingest import ingest
 from moodline.tasks.log import tracked_run
 from moodline.tasks.plan import plan
 from moodline.tasks.validate import validate_rows
+from moodline.tasks.watch import watch
 
 
-@flow(name=ngram.NAME, flow_run_name=f"reproduce {ngram.NAME}", persist_result=False)
+@flow(name=ngram.NAME, flow_run_name=f"reproduce {ngram.NAME}", persist_result=False, on_running=[watch])
 def ngram_study(settings: Settings) -> Findings:
     """The n-gram study's table, on its sample drawn with replacement and on our split."""
     if not settings.source:
@@ -36,7 +37,9 @@ def ngram_study(settings: Settings) -> Findings:
         )
 
 
-@flow(name=tutorial.NAME, flow_run_name=f"reproduce {tutorial.NAME}", persist_result=False)
+@flow(
+    name=tutorial.NAME, flow_run_name=f"reproduce {tutorial.NAME}", persist_result=False, on_running=[watch]
+)
 def frequency_tutorial(settings: Settings) -> Findings:
     """The tutorial's accuracy; then without the test tweets in its counts; then without emoticons too."""
     job = plan(replace(settings, name=tutorial.NAME, source=settings.source or tutorial.CORPUS))

@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import sys
+from contextlib import suppress
 from typing import NamedTuple
 
 _FORKS = multiprocessing.get_context("forkserver")
@@ -30,8 +31,6 @@ def kill():
 
 
 def interrupt():
-    # Tests that run as a background job inherit an order to ignore the signal.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.kill(os.getpid(), signal.SIGINT)
 
 
@@ -64,6 +63,8 @@ def forked(*arguments, fault=None, stage=None):
 
 
 def _child(arguments, fault, stage, environment, writer):
+    # Tests that run as a background job inherit an order to ignore Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(environment["MOODLINE_HOME"])
@@ -78,11 +79,14 @@ def _child(arguments, fault, stage, environment, writer):
 def _run(arguments, fault, stage):
     from moodline.cli import main
 
+    pending = [fault]
+
     def strike(record):
         if stage is None:
             print(f"stage: {record.getMessage()}", file=sys.stderr)
         elif record.getMessage() == stage:
-            fault()
+            with suppress(IndexError):
+                pending.pop()()
         return True
 
     logging.getLogger("moodline.stage").addFilter(strike)

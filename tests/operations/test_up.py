@@ -4,7 +4,8 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -51,11 +52,11 @@ def up(stop):
                 said += line
             prefect_ui, mlflow_ui = re.findall(r"http://\S+", said)
             with httpx.Client(base_url=f"{prefect_ui}/api", trust_env=False, timeout=60) as api:
-                children = psutil.Process(process.pid).children
+                parent = psutil.Process(process.pid)
                 yield SimpleNamespace(
-                    api=api, prefect=prefect_ui, mlflow=mlflow_ui, said=said, parts=children
+                    api=api, prefect=prefect_ui, mlflow=mlflow_ui, said=said, process=parent
                 )
-            parts = children(recursive=True)
+            parts = parent.children(recursive=True)
         finally:
             process.send_signal(stop)
         assert "Traceback" not in process.stdout.read()
@@ -102,7 +103,7 @@ def test_the_schedule_trains_into_the_home_and_both_uis_show_it(champion, home, 
         )
         assert len(list(home.glob("runs/*/report.html"))) == 2
         assert api.get("/block_types/slug/slack-webhook").is_success
-        for part in stack.parts():
+        for part in stack.process.children():
             assert part.environ()["PREFECT_SERVER_ANALYTICS_ENABLED"] == "false"
             assert part.environ()["MLFLOW_DISABLE_TELEMETRY"] == "true"
         foreign = api.get("/health", headers={"Origin": "http://elsewhere.example"})
@@ -117,7 +118,7 @@ def test_the_schedule_trains_into_the_home_and_both_uis_show_it(champion, home, 
         page.goto(f"{stack.prefect}/deployments/deployment/{nightly['id']}/run")
         expect(page.get_by_text("The column of texts")).to_be_visible()
         page.goto(f"{stack.prefect}/artifacts/artifact/{of_run(api, 'artifacts', run)[0]['id']}")
-        expect(page.get_by_text("nb failed:")).to_be_visible()
+        expect(page.get_by_text("nb failed:", exact=True)).to_be_visible()
         expect(page.get_by_role("cell", name="svm", exact=True)).to_be_visible()
         page.goto(page.get_by_role("link", name="Its variants compared").get_attribute("href"))
         expect(page.get_by_text("Comparing 3 Runs").first).to_be_visible()
@@ -141,8 +142,12 @@ def test_runs_never_overlap_and_a_killed_stack_starts_again(champion, home):
         reaches(stack.api, blocked, "RUNNING")
         assert reaches(stack.api, start(stack.api, "score/hourly-scoring"))["type"] == "CANCELLED"
         assert "needs a source" in reaches(stack.api, start(stack.api, "train/nightly-retraining"))["message"]
-        for part in stack.parts(recursive=True):
-            part.kill()
+        # As in a power cut: no part gets to tidy up after another.
+        parts = [stack.process, *stack.process.children(recursive=True)]
+        for stop, part in product((signal.SIGSTOP, signal.SIGKILL), parts):
+            with suppress(psutil.NoSuchProcess):
+                if (stop, part) != (signal.SIGKILL, stack.process):
+                    part.send_signal(stop)
     with up(stop=signal.SIGTERM) as stack:
         assert reaches(stack.api, blocked)["type"] == "CRASHED"
         assert (

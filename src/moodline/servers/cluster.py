@@ -70,7 +70,12 @@ def classifier(found: Found, min_confidence: float, dask: str | None) -> Iterato
                 workers = list(client.nthreads())
                 parts = np.array_split(np.arange(len(texts)), len(workers))
                 shards = [
-                    submit(texts.take(rows), min_confidence, workers=[worker])
+                    submit(
+                        texts.take(rows),
+                        None if topics is None else topics.take(rows),
+                        min_confidence,
+                        workers=[worker],
+                    )
                     for rows, worker in zip(parts, workers, strict=True)
                 ]
                 labels, confidence = zip(*client.gather(shards), strict=True)
