@@ -69,6 +69,9 @@ def test_ctrl_c_closes_both_runs_without_a_traceback(champion, prefect, stage):
     assert (stopped.status, "Aborted" in stopped.output) == (1, True), stopped.output
     [run] = flow_runs(prefect, limit=1)
     assert run["state_name"] == "Crashed"
+    assert "KILLED" in {run.info.status for run in mlflow_runs()}
+    # Any later run closes a task that was just starting.
+    assert forked("inbox").status == 0
     assert_nothing_is_running(prefect, [run])
 
 

@@ -90,9 +90,9 @@ def test_a_file_that_is_still_being_copied_waits(inbox, home, monkeypatch, modul
     (inbox / "just begun.csv").touch()
     real = getattr(module, moment)
 
-    def grow_meanwhile(*arguments):
+    def grow_meanwhile(*arguments, **options):
         growing.write_text(TWO_ROWS + "3,the last row\n")
-        return real(*arguments)
+        return real(*arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(module, moment, grow_meanwhile)

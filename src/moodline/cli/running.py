@@ -1,6 +1,7 @@
 """Runs a flow from a command: with a server to talk to, with progress, and without library noise."""
 
 import gc
+import logging
 import os
 from importlib import import_module
 from typing import Any
@@ -16,6 +17,8 @@ def run_flow(module: str, name: str, **parameters: Any) -> Any:
     # Both log the errors that they raise, with tracebacks. The command tells each once, in a sentence.
     for level in ("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "MLFLOW_LOGGING_LEVEL"):
         os.environ.setdefault(level, "CRITICAL")
+    # After Ctrl-C, a task that was just starting may log when no one is left to listen.
+    logging.raiseExceptions = False
     # Prefect stores a failed run's error there, even though we ask it to keep no results.
     os.environ.setdefault("PREFECT_RESULTS_LOCAL_STORAGE_PATH", str(state_folder() / "failures"))
     with progress(), prefect_server() as wait_for_server:
