@@ -44,6 +44,7 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
     verdict = validate_rows(dataset, settings.suite, folder)
     cases = load_cases(settings.cases, dataset, settings.labels)
     split = sample_and_split(dataset, test, settings)
+    dataset = dataset.without_texts()
     verdict = validate_split(split, verdict, folder)
 
     tokens = preprocess(split, settings)

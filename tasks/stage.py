@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+import pyarrow as pa
 from prefect import State, Task, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.events import emit_event
@@ -34,6 +35,7 @@ def stage(
             start = time.perf_counter()
             logging.getLogger("moodline.stage").info(name)
             result = work(*args, **kwargs)
+            _release_memory()
             _count(name, time.perf_counter() - start)
             return result
 
@@ -71,6 +73,12 @@ def _count(name: str, seconds: float) -> None:
     """Apart from `timed`, which is pickled for Dask with all that it names: a context variable cannot be."""
     if (totals := timings.get()) is not None:
         totals[name] = totals.get(name, 0) + seconds
+
+
+def _release_memory() -> None:
+    """Allocators keep what a stage has freed, and would add hundreds of megabytes to the next one's peak."""
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()
 
 
 def _may_pass(_task: Any, _run: Any, state: State) -> bool:

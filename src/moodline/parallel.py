@@ -65,4 +65,11 @@ def joined(work: Callable[[slice], Sequence[NDArray]], rows: int) -> Sequence[ND
                 larger = np.empty((room, *array.shape[1:]), array.dtype)
                 larger[:start], piles[which] = piles[which][:start], larger
             piles[which][start:stop], sizes[which] = array, stop
-    return [pile[:size] for pile, size in zip(piles, sizes, strict=True)]
+    return [cut_to(size, pile) for pile, size in zip(piles, sizes, strict=True)]
+
+
+def cut_to(size: int, array: NDArray) -> NDArray:
+    """The start of an array that nothing else refers to. If it owns its memory, the rest is given back."""
+    if array.flags.owndata:
+        array.resize((size, *array.shape[1:]), refcheck=False)
+    return array[:size] if array.base is not None else array

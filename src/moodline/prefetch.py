@@ -35,4 +35,4 @@ prefetch: Any = intrinsic(_prefetch)
 @kernel
 def ahead_of(table: Any, rows: Any, at: int) -> None:
     """For a loop that is now at `table[rows[at]]`: start fetching what it will need a little later."""
-    prefetch(table, rows[np.uint64(min(np.int64(at) + _DISTANCE, len(rows) - 1))])
+    prefetch(table, rows[np.uint64(np.minimum(np.int64(at) + _DISTANCE, len(rows) - 1))])

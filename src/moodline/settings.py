@@ -30,10 +30,14 @@ class ReadOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(ReadOptions):
+class _Source:
+    source: str | None = option(None, "A file, folder, glob, URL, or sentiment140 or twitter-samples.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(ReadOptions, _Source):  # The last base's fields come first, in Prefect's form too.
     """Everything that decides what a training run does."""
 
-    source: str | None = option(None, "A file, folder, glob, URL, or sentiment140 or twitter-samples.")
     name: str | None = option(None, f"The registered model. Your own files default to {DEFAULT_NAME}.")
     sample: Sample = option(400_000, "How many distinct rows to use, or all.")
     test_share: float = option(0.2, "The share of rows held out for testing.")

@@ -1,6 +1,7 @@
 """What reading a labelled source gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pyarrow as pa
 
@@ -16,6 +17,10 @@ class Dataset:
     """`file`, `line`, `reason`, `content`, and `bad`: false for rows that are only unlabelled or dropped."""
     choices: dict[str, str]
     """How the source was read, in words for the user: format, encoding, text column, label column."""
+
+    def without_texts(self) -> Self:
+        """Once the sample is drawn, only the counts are needed, and the texts are most of the memory."""
+        return replace(self, rows=self.rows.select(["label"]))
 
     @property
     def counts(self) -> dict[str, int]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodline.features.ngrams import Counts, Ngrams, count
-from moodline.parallel import in_threads, joined, kernel
+from moodline.parallel import cut_to, in_threads, joined, kernel
 from moodline.prefetch import ahead_of
 from moodline.text import Tokens
 from moodline.text.tokens import bounds_of
@@ -58,7 +58,7 @@ class Vocabulary:
 
     def _renumbered(self, counts: Counts) -> Counts:
         size = _drop_unknown(counts.bounds, self.columns_of(counts.columns), counts.values)
-        return Counts(counts.bounds, counts.columns[:size], counts.values[:size])
+        return Counts(counts.bounds, cut_to(size, counts.columns), cut_to(size, counts.values))
 
     @cached_property
     def _index(self) -> NDArray[np.uint64]:

@@ -1,7 +1,7 @@
 """Tables keyed by whole words, and the steps that rewrite tokens: negation, stop words and stems."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -105,7 +105,7 @@ def preprocessed(tokens: Tokens, steps: Steps) -> list[list[str]]:
     return [[new for word in words if (new := shown(word, next(flags)))] for words in tokens.lists()]
 
 
-@lru_cache(maxsize=1)
+@cache
 def stop_words() -> frozenset[str]:
     """scikit-learn's English list, which unlike NLTK's needs no download."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -113,12 +113,11 @@ def stop_words() -> frozenset[str]:
     return ENGLISH_STOP_WORDS
 
 
-@lru_cache(maxsize=1 << 20)
 def _stem(word: str) -> str:
     return _stemmer().stem(word) if word.isascii() else word
 
 
-@lru_cache(maxsize=1)
+@cache
 def _stemmer() -> "PorterStemmer":
     from nltk.stem.porter import PorterStemmer
 

@@ -15,6 +15,7 @@ from moodline.models.variants import Variant
 
 MOST_NGRAMS = 4_800_000
 """With two classes an n-gram takes five bytes, so this keeps a model under 25 MB."""
+_NOT_WORTH_A_COPY = 0.9
 
 
 def finish(
@@ -36,10 +37,12 @@ def compact(fit: Fit, slope: float, shift: NDArray[np.float64] | float) -> Predi
 def _pruned(ngrams: NgramWeights, usage: NDArray[np.float32]) -> NgramWeights:
     """Without unused n-grams and, beyond the limit, without those that move the fewest scores least."""
     wanted = ngrams.table[:, 0] > 0
+    if len(wanted) <= MOST_NGRAMS and wanted.mean() > _NOT_WORTH_A_COPY:
+        return ngrams
     if np.count_nonzero(wanted) > MOST_NGRAMS:
         effect = usage * np.square(ngrams.table[:, 1:]).sum(axis=1)
         wanted &= effect > np.partition(effect, -MOST_NGRAMS - 1)[-MOST_NGRAMS - 1]
-    return ngrams if wanted[1:].all() else ngrams.only(wanted)
+    return ngrams.only(wanted)
 
 
 def _rounded(ngrams: NgramWeights, slope: float) -> NgramWeights:
