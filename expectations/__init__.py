@@ -1,5 +1,6 @@
 """Great Expectations suites, as JSON files in this folder, and the code that runs them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from moodline.data.dataset import Dataset
@@ -9,7 +10,7 @@ from moodline.expectations.data_docs import write_data_docs
 from moodline.expectations.suite import run_suite
 from moodline.expectations.verdict import Finding, Verdict
 
-__all__ = ["Finding", "Verdict", "validate_rows", "validate_split", "write_data_docs"]
+__all__ = ["Finding", "Verdict", "validate_companion", "validate_rows", "validate_split", "write_data_docs"]
 
 _SUITES = Path(__file__).parent
 
@@ -23,6 +24,13 @@ def validate_rows(dataset: Dataset, suite: str | None = None) -> Verdict:
     if suite is not None:
         verdict += run_suite(Path(suite).expanduser(), tables.kept_rows(dataset))
     return verdict
+
+
+def validate_companion(dataset: Dataset) -> Verdict:
+    """Check that a file to test on was read well. It may be small, and need not have every class."""
+    verdict = run_suite(_SUITES / "source.json", tables.source_summary(dataset))
+    named = (replace(check, message=f"{dataset.source}: {check.message}") for check in verdict.checks)
+    return replace(verdict, checks=tuple(named))
 
 
 def validate_split(split: Split) -> Verdict:

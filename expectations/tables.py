@@ -50,7 +50,9 @@ def split_summary(split: Split) -> pd.DataFrame:
         "test_rows_seen_in_training": split.test.labels[seen],
     }
     counts = {name: np.bincount(values, minlength=len(split.classes)) for name, values in labels.items()}
-    return pd.DataFrame({"label": split.classes, **counts})
+    return pd.DataFrame(
+        {"label": split.classes, **counts, "can_be_learnt": (counts["training_rows"] >= 2) * 1}
+    )
 
 
 def kept_rows(dataset: Dataset) -> pd.DataFrame:

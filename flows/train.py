@@ -12,7 +12,7 @@ from moodline.tasks.drift import store_reference
 from moodline.tasks.encoder import discard_checkpoint
 from moodline.tasks.evaluate import evaluate
 from moodline.tasks.features import build_features, preprocess
-from moodline.tasks.ingest import ingest
+from moodline.tasks.ingest import ingest, ingest_test
 from moodline.tasks.log import log_and_register, log_inputs, tracked_run
 from moodline.tasks.plan import plan, run_name, unchanged
 from moodline.tasks.promote import load_cases, promote
@@ -39,7 +39,11 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
     settings, folder = job.settings, run.folder
     dataset = ingest(settings.source, settings, folder / "quarantine.csv")
     dataset, mending = correct(dataset, settings, folder / "quarantine.csv")
-    test = ingest(settings.test, settings, folder / "quarantine-test.csv") if settings.test else None
+    test = (
+        ingest_test(settings.test, settings, dataset, folder / "quarantine-test.csv")
+        if settings.test
+        else None
+    )
     log_inputs(run, job, dataset)
     verdict = validate_rows(dataset, settings.suite, folder)
     cases = load_cases(settings.cases, dataset, settings.labels)

@@ -28,7 +28,7 @@ def evaluate(
     with ThreadPoolExecutor(1) as beside:
         refitted = beside.submit(trainer.refit, ranking[0])
         leaderboard = tuple(entry_for(trained, split.test, test_tokens) for trained in ranking)
-    model = replace(refitted.result(), topics=topics, topic_column=settings.topic)
+    model = replace(refitted.result(), topics=topics, topic_column=split.topic_column)
     return Outcome(
         settings,
         split,

@@ -3,15 +3,29 @@
 from pathlib import Path
 
 from moodline.data.dataset import Dataset
-from moodline.data.labelled import read_labelled
+from moodline.data.labelled import read_beside, read_labelled
 from moodline.data.writing import write_table
+from moodline.expectations import validate_companion
 from moodline.settings import ReadOptions
-from moodline.tasks.stage import say, stage
+from moodline.tasks.stage import say, stage, warn
 
 
 @stage("ingest")
 def ingest(source: str | None, options: ReadOptions, quarantine: Path) -> Dataset:
-    dataset = read_labelled(source, options)
+    return _announced(read_labelled(source, options), quarantine)
+
+
+@stage("ingest test file")
+def ingest_test(source: str, options: ReadOptions, training: Dataset, quarantine: Path) -> Dataset:
+    test = _announced(read_beside(source, options, training), quarantine)
+    verdict = validate_companion(test)
+    verdict.raise_if_critical()
+    for warning in verdict.warnings:
+        warn(warning)
+    return test
+
+
+def _announced(dataset: Dataset, quarantine: Path) -> Dataset:
     counts = dataset.counts
     say(f"Read {counts['read']:,} rows from {dataset.source}, and kept {counts['kept']:,}.")
     say("; ".join(f"{what}: {choice}" for what, choice in dataset.choices.items()))

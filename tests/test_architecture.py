@@ -1,6 +1,7 @@
 """Imports point one way: the command line, flows, tasks, the library."""
 
 import ast
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -74,3 +75,17 @@ def test_the_telemetry_of_dependencies_is_off_unless_the_user_says_otherwise():
     program = f"import os, moodline; print(*map(os.environ.get, {names}))"
     printed = subprocess.check_output([sys.executable, "-c", program], env={"DO_NOT_TRACK": "0"}, text=True)
     assert printed.split() == ["0", "false", "true"]
+
+
+def test_kernels_are_cached_even_where_the_package_cannot_be_written_to(tmp_path):
+    copy = shutil.copytree(PACKAGE, tmp_path / "moodline", ignore=shutil.ignore_patterns("__pycache__"))
+    # Permissions would not stop the superuser, but a file in the cache folder's place does.
+    (copy / "text" / "__pycache__").touch()
+    program = "from moodline.text import spelling; spelling.hash_words(['a'])"
+    program += "; print(len(spelling._hash_each.stats.cache_hits))"
+    options = {"cwd": tmp_path, "env": {"XDG_CACHE_HOME": str(tmp_path / "cache")}, "text": True}
+    assert [subprocess.check_output([sys.executable, "-c", program], **options) for _ in range(2)] == [
+        "0\n",
+        "1\n",
+    ]
+    assert list((tmp_path / "cache").rglob("*.nbi"))

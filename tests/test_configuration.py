@@ -1,8 +1,12 @@
+import os
+
 import pytest
 
 from moodline import MoodlineError
 from moodline.configuration import load_settings
+from moodline.credentials import hidden, revealed
 from moodline.job import plan_job
+from moodline.registry.loading import model_name
 from moodline.settings import Settings
 
 
@@ -40,3 +44,23 @@ def test_the_fingerprint_follows_content_and_settings_but_not_names(tmp_path):
     first = fingerprint("a.csv", "one")
     assert first == fingerprint("b.csv", "one", force=True)
     assert len({first, fingerprint("a.csv", "two"), fingerprint("a.csv", "one", seed=1)}) == 3
+
+
+@pytest.mark.parametrize("source", [None, "sentiment140"])
+def test_a_trial_never_takes_the_real_models_name_or_columns(home, source):
+    (home / "moodline.toml").write_text('name = "prod"\ntext = "body"\nseed = 3\n')
+    assert load_settings({"source": source}) == Settings(source=source, seed=3)
+    assert load_settings({"source": "mine.csv"}).name == model_name(None) == "prod"
+
+
+def test_every_secret_address_travels_in_the_environment(monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    settings = Settings(
+        source="https://me:secret@example.com/a.csv", cases="https://example.com/b?sig=secret", test="c.csv"
+    )
+    assert "secret" not in repr(hidden(settings))
+    assert revealed(hidden(settings)) == settings
+
+
+def test_a_path_will_do_for_a_file(tmp_path):
+    assert Settings(source=tmp_path).source == str(tmp_path)

@@ -8,7 +8,9 @@ from typing import Any
 
 from moodline.environment import home
 from moodline.errors import MoodlineError
-from moodline.settings import FILE_SETTINGS, Settings
+from moodline.settings import FILE_SETTINGS, ReadOptions, Settings
+
+_OF_THE_USERS_DATA = {"name", *FILE_SETTINGS, *(field.name for field in fields(ReadOptions))}
 
 
 def configured() -> dict[str, Any]:
@@ -34,6 +36,8 @@ def load_settings(options: Mapping[str, Any], use_file: bool = True) -> Settings
     from pydantic import TypeAdapter, ValidationError
 
     values = configured() if use_file else {}
+    if _is_a_trial(options.get("source") or values.get("source"), values.get("source")):
+        values = {name: value for name, value in values.items() if name not in _OF_THE_USERS_DATA}
     values |= {name: value for name, value in options.items() if value is not None}
     for field in fields(Settings):
         value = values.get(field.name)
@@ -50,6 +54,13 @@ def load_settings(options: Mapping[str, Any], use_file: bool = True) -> Settings
         raise MoodlineError(
             f"{problem['loc'][0]} cannot be {problem['input']!r}. {problem['msg']}."
         ) from None
+
+
+def _is_a_trial(source: object, configured_source: object) -> bool:
+    """Whether this is the example, or a known corpus that the file was not written for."""
+    from moodline.data.corpora import CORPORA
+
+    return source is None or (source in tuple(CORPORA) and source != configured_source)
 
 
 def anchored(settings: Settings) -> Settings:

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
+from moodline.credentials import revealed
 from moodline.data import sources
 from moodline.encoder.pretrained import identify
 from moodline.errors import MoodlineError
@@ -29,7 +29,7 @@ def plan_job(settings: Settings) -> Job:
     """Finds every mistake that can be found without reading a row."""
     encoder = _encoder_identity(settings)
     DEFAULT_STEPS.switched(settings.steps_on, settings.steps_off)
-    settings = replace(settings, source=revealed(settings.source), test=revealed(settings.test))
+    settings = revealed(settings)
     name = checked_name(settings.name or sources.default_name(settings.source))
     digests = {key: sources.digest(location) for key in FILE_SETTINGS if (location := getattr(settings, key))}
     if settings.source is None:
@@ -47,12 +47,3 @@ def _encoder_identity(settings: Settings) -> str | None:
     if settings.encoder and not settings.variants:
         raise MoodlineError("None of the default variants uses --encoder: add --variants encoder,blend.")
     return None
-
-
-def revealed(location: str | None) -> str | None:
-    """`$MOODLINE_...` stands for that variable's value, which keeps a password out of Prefect's records."""
-    if location is None or not location.startswith("$MOODLINE_"):
-        return location
-    if not (value := os.environ.get(location[1:])):
-        raise MoodlineError(f"The environment variable {location[1:]} is not set where this run takes place.")
-    return value

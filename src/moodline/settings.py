@@ -1,7 +1,8 @@
 """The settings of a run. The CLI, `moodline.toml` and Prefect's parameter form all fill these."""
 
+import os
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from moodline.errors import MoodlineError
 
@@ -58,6 +59,13 @@ class Settings(ReadOptions, _Source):  # The last base's fields come first, in P
     dask: str | None = option(None, "The address of a Dask scheduler to spread the work over.")
 
     def __post_init__(self) -> None:
+        for key in FILE_SETTINGS:
+            if isinstance(path := getattr(self, key), os.PathLike):
+                object.__setattr__(self, key, os.fspath(path))
+        if self.metric not in get_args(Metric):
+            raise MoodlineError(
+                f"There is no metric {self.metric!r}: choose from {', '.join(get_args(Metric))}."
+            )
         if not 0 < self.test_share < 1:
             raise MoodlineError(
                 f"The test share must lie between 0 and 1, as 0.2 does, not {self.test_share}."

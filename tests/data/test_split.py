@@ -96,7 +96,7 @@ def test_merging_equals_a_plain_vote_and_accounts_for_every_row(rows):
 
 
 def test_a_text_counts_once_for_each_topic_and_stays_on_one_side():
-    split = split_of([(text, label, topic) for text, label in ROWS for topic in ("tea", "cake")])
+    split = split_of([(text, label, topic) for text, label in ROWS for topic in ("tea", "Tea", "cake")])
     assert len(split.train) + len(split.test) == 2 * len(ROWS)
     assert not set(split.train.keys) & set(split.test.keys)
 

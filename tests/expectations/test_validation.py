@@ -72,7 +72,7 @@ HOPELESS_SPLITS = [
     (split([50], [20]), "Fewer than two classes"),
     (split([], []), "Fewer than two classes"),
     (split([3, 3], [1, 1]), r"too few different texts to train on \(6,"),
-    (split([50, 1], [20, 20]), "The class 'pos' has too few"),
+    (split([50, 1], [20, 20]), "Fewer than two classes have two"),
     (split([50, 50], [0, 0]), "No row fell in the test part"),
 ]
 

@@ -63,6 +63,11 @@ def test_rare_ngrams_are_left_out():
     assert (len(vocabulary.buckets), np.diff(counts.bounds).tolist()) == (1, [1, 1, 0])
 
 
+def test_past_a_limit_only_the_commoner_ngrams_are_kept():
+    vocabulary, _ = Vocabulary.fit(tokenise(["tea cake scone", "tea cake", "tea"]), Ngrams(), 1, most=2)
+    assert np.diff(vocabulary.count(tokenise(["tea", "cake", "scone"])).bounds).tolist() == [1, 1, 0]
+
+
 def test_tfidf_equals_scikit_learns():
     texts = ["the tea was hot, the cake was not", "hot tea", "not the cake again", "tea tea tea"]
     vocabulary, counts = Vocabulary.fit(tokenise(texts, NO_STEPS), Ngrams(words=3), 1)

@@ -154,3 +154,12 @@ def test_mistakes_get_one_sentence_and_register_nothing(home, arguments, complai
     [sentence] = moodline(*arguments, status=1).stderr.splitlines()
     assert complaint in sentence
     assert not (home / "mlruns").exists()
+
+
+@pytest.mark.usefixtures("prefect")
+def test_a_fixed_test_file_is_used_whole(home):
+    (home / "test.tsv").write_text(
+        "positive\tlovely crew and a quiet seat\nnegative\tcold food and rude staff\n" * 20
+    )
+    facts = moodline_json("train", EXAMPLE, "--test", "test.tsv", "--text", "text", "--variants", "fast")
+    assert (facts["rows"]["test"], facts["rows"]["train"]) == (40, 1499)

@@ -11,7 +11,7 @@ from moodline.registry.runs import start_run
 from moodline.settings import Settings
 from moodline.tasks.evaluate import evaluate
 from moodline.tasks.features import build_features, preprocess
-from moodline.tasks.ingest import ingest
+from moodline.tasks.ingest import ingest, ingest_test
 from moodline.tasks.log import log_and_register
 from moodline.tasks.promote import load_cases, promote
 from moodline.tasks.split import sample_and_split
@@ -106,3 +106,36 @@ def test_a_mistake_among_the_cases_is_named(dataset, tmp_path, line, complaint):
     path.write_text(f"{path.read_text()}{line}\n")
     with pytest.raises(MoodlineError, match=complaint):
         load_cases.fn(str(path), dataset, None)
+
+
+def test_a_test_file_may_have_another_layout_and_a_single_row_of_a_class(tmp_path):
+    rows = [(f"tweet about thing {n}", ("calm", "cross", "puzzled")[n % 3]) for n in range(90)]
+    (tmp_path / "train.csv").write_text("".join(f"{label},{text},shop\n" for text, label in rows))
+    tested = [row for row in rows if row[1] != "puzzled"] + [rows[2]]
+    (tmp_path / "test.csv").write_text(
+        "".join(f"{label},{n + 1000},{text}\n" for n, (text, label) in enumerate(tested))
+    )
+    options = Settings(label="1", text="2", topic="3")
+    training = ingest.fn(str(tmp_path / "train.csv"), options, tmp_path / "aside.csv")
+    test = ingest_test.fn(str(tmp_path / "test.csv"), options, training, tmp_path / "aside.csv")
+    assert [(row["text"], row["label"]) for row in test.rows.to_pylist()] == tested
+    assert "topic" not in test.rows.column_names
+
+
+def test_a_test_file_of_mostly_bad_lines_stops_the_run(dataset, tmp_path):
+    lines = ["text,label", *(f"fine tweet {n},positive" for n in range(20)), *[",negative"] * 80]
+    (tmp_path / "test.csv").write_text("\n".join(lines))
+    with pytest.raises(MoodlineError, match=r"test\.csv: 80 of 100 lines are bad"):
+        ingest_test.fn(str(tmp_path / "test.csv"), SETTINGS, dataset, tmp_path / "aside.csv")
+
+
+def test_a_stray_row_of_a_third_class_only_warns(tmp_path):
+    lines = [f"{('good', 'bad')[n % 2]} thing {n},{('positive', 'negative')[n % 2]}" for n in range(200)]
+    (tmp_path / "easy.csv").write_text("\n".join(["text,label", *lines, "a thing,neutral"]))
+    dataset = ingest.fn(str(tmp_path / "easy.csv"), SETTINGS, tmp_path / "aside.csv")
+    split = sample_and_split.fn(dataset, None, SETTINGS)
+    verdict = validate_split.fn(split, validate_rows.fn(dataset, None, tmp_path), tmp_path)
+    assert any("'neutral'" in warning for warning in verdict.warnings)
+    outcome = outcome_of(split)
+    assert outcome.model.predict(["good", "bad"]).tolist() == ["positive", "negative"]
+    assert outcome.final.macro_f1.low < 0.99

@@ -37,7 +37,7 @@ def tweets():
 @pytest.mark.usefixtures("prefect")
 def test_one_registered_model_routes_by_topic_everywhere(home, monkeypatch):
     tweets().to_csv(home / "dishes.csv", index=False)
-    topics = moodline_json("train", "dishes.csv", "--topic", "dish", "--variants", "fast")["topics"]
+    topics = moodline_json("train", "dishes.csv", "--topic", 3, "--variants", "fast")["topics"]
     assert topics["overall"]["accuracy"] > 0.98 > 0.85 > topics["overall"]["general"]["accuracy"]
 
     model = api.load()
@@ -64,6 +64,8 @@ def test_one_registered_model_routes_by_topic_everywhere(home, monkeypatch):
         "positive",
     ]
     assert "general model" in moodline("score", "-", "-o", "-", stdin=COLD).stderr
+
+    assert moodline_json("evaluate", "dishes.csv")["accuracy"] == topics["overall"]["accuracy"]
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", tracking_uri())
     pyfunc = mlflow.pyfunc.load_model("models:/tweet-sentiment@champion")

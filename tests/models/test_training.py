@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 import moodline
+from moodline.evaluation.leaderboard import ranked
 from moodline.models import finishing, training
 from moodline.models.calibration import Calibration
 from moodline.models.corpus import build_corpus
@@ -73,6 +74,12 @@ def test_macro_recall_finds_more_of_a_rare_class_than_accuracy_does(example):
         for metric in ("accuracy", "macro_f1", "macro_recall")
     ]
     assert found[0] < found[1] < found[2]
+
+
+def test_a_tie_goes_to_the_better_probabilities(example):
+    trained = trainer_for(example.train.texts, example.train.labels, tune=False).train(SVM)
+    vaguer = replace(trained, variant=VARIANTS["afinn"], validation=replace(trained.validation, log_loss=1e9))
+    assert ranked([vaguer, trained])[0] is trained
 
 
 def test_calibration_recovers_the_true_slope_and_shift():

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from moodline.credentials import without_credentials
 from moodline.errors import MoodlineError, PassingFault
 from moodline.registry import store
-from moodline.registry.layout import without_credentials
 from moodline.registry.loading import load_champion, run_files
 from moodline.registry.results import log_dataset, log_outcome, log_settings, log_timings
 from moodline.registry.runs import ERROR, PARENT, earlier_summary, log, start_run

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from moodline.cli import check, registry, reproduce, serve, train, up, use
+from moodline.cli import check, evaluate, predict, registry, reproduce, score, serve, train, up
 from moodline.errors import MoodlineError
 
 
@@ -46,7 +46,15 @@ def main() -> None:
 main.add_command(train.train)
 main.add_command(check.check)
 main.add_command(reproduce.reproduce)
-for _command in (use.predict, use.score, use.evaluate, serve.serve, up.up, up.inbox, up.deployments):
+for _command in (
+    predict.predict,
+    score.score,
+    evaluate.evaluate,
+    serve.serve,
+    up.up,
+    up.inbox,
+    up.deployments,
+):
     main.add_command(_command)
 for _command in (registry.history, registry.rollback, registry.promote, registry.export, registry.prune):
     main.add_command(_command)

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import click
 
-from moodline.settings import FILE_SETTINGS, Metric, ReadOptions, Settings
+from moodline.settings import DEFAULT_NAME, FILE_SETTINGS, Metric, ReadOptions, Settings
 
 Command = Callable[..., Any]
 
@@ -37,15 +37,13 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def model_option(text: str) -> Callable[[Command], Command]:
-    def configured_name() -> str | None:
-        from moodline.configuration import configured
-
-        return configured().get("name")
-
-    default = " [default: tweet-sentiment, else the one promoted last]"
-    return click.option("--name", default=configured_name, help=text + default)
-
-
-registered_name = model_option("The registered model.")
-name_or_folder = model_option("The registered model, or an exported folder.")
+_DEFAULT_MODEL = f"[default: that of moodline.toml, else {DEFAULT_NAME}, else the one promoted last]"
+registered_name = click.option("--name", help=f"The registered model. {_DEFAULT_MODEL}")
+name_or_folder = click.option("--name", help=f"The registered model, or an exported folder. {_DEFAULT_MODEL}")
+min_confidence = click.option(
+    "--min-confidence",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    metavar="P",
+    help="Below this, answer unsure.",
+)

@@ -7,9 +7,11 @@ from importlib import import_module
 from typing import Any
 
 from moodline.cli.terminal import progress
+from moodline.credentials import hidden
 from moodline.environment import state_folder
 from moodline.errors import MoodlineError
 from moodline.servers.orchestration import prefect_server
+from moodline.settings import Settings
 
 
 def run_flow(module: str, name: str, **parameters: Any) -> Any:
@@ -21,6 +23,9 @@ def run_flow(module: str, name: str, **parameters: Any) -> Any:
     logging.raiseExceptions = False
     # Prefect stores a failed run's error there, even though we ask it to keep no results.
     os.environ.setdefault("PREFECT_RESULTS_LOCAL_STORAGE_PATH", str(state_folder() / "failures"))
+    parameters = {
+        key: hidden(value) if isinstance(value, Settings) else value for key, value in parameters.items()
+    }
     with progress(), prefect_server() as wait_for_server:
         # Collecting garbage while thousands of modules load costs a third of their time.
         gc.disable()

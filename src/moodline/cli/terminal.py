@@ -65,7 +65,8 @@ def points(share: float) -> str:
 
 def with_interval(figures: dict[str, Any], name: str) -> str:
     low, high = figures["intervals"][name]
-    return f"{points(figures[name])} ±{50 * (high - low):.1f}"
+    # Near 100 an interval is lopsided, so this is its longer side.
+    return f"{points(figures[name])} ±{100 * max(high - figures[name], figures[name] - low):.1f}"
 
 
 @contextmanager

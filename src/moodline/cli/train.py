@@ -1,7 +1,6 @@
 """`moodline train`."""
 
-import os
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,7 @@ def train(as_json: bool, **options: Any) -> None:
     from moodline.configuration import load_settings
 
     settings = load_settings(options)
-    facts = run_flow("train", "train", settings=without_secrets(settings))
+    facts = run_flow("train", "train", settings=settings)
     if suspects := facts["suspects"]:
         suspects["file"] = str(Path(facts["report"]).with_name(suspects["file"]))
     if as_json:
@@ -43,25 +42,17 @@ def train(as_json: bool, **options: Any) -> None:
         click.echo(f"\n{_REAL_DATA}", err=as_json)
 
 
-def without_secrets(settings: Settings) -> Settings:
-    """Prefect records a flow's parameters, so a URL that may hold a password travels in the environment."""
-    hidden: dict[str, Any] = {}
-    for key in ("source", "test"):
-        if "://" in (url := getattr(settings, key) or "") and ("@" in url or "?" in url):
-            os.environ[f"MOODLINE_{key.upper()}"] = url
-            hidden[key] = f"$MOODLINE_{key.upper()}"
-    return replace(settings, **hidden)
-
-
 def _show(facts: dict[str, Any]) -> None:
     from moodline.cli.terminal import line, points, print_table, with_interval
+    from moodline.evaluation.metrics import METRIC_NAMES
 
     decision = facts["decision"]
+    metrics = ["accuracy", "macro_recall" if facts["metric"] == "macro_recall" else "macro_f1"]
     rows = [
         [
             name + (" *" if figures["refitted"] else ""),
             points(figures["validation_score"]),
-            *(with_interval(figures, metric) for metric in ("accuracy", "macro_f1")),
+            *(with_interval(figures, metric) for metric in metrics),
             points(figures["auc"]),
             f"{_two_digits(figures['texts_per_second']):,.0f}",
             f"{figures['model_bytes'] / 1e6:.1f}",
@@ -70,9 +61,12 @@ def _show(facts: dict[str, Any]) -> None:
     ]
     line()
     print_table(
-        ["variant", "validation", "accuracy", "macro F1", "AUC", "tweets/s", "MB"], rows, mark_first=True
+        ["variant", "validation", *(METRIC_NAMES[name] for name in metrics), "AUC", "tweets/s", "MB"],
+        rows,
+        mark_first=True,
     )
     but = ", except for its encoder" if facts["winner"] in ("encoder", "blend") else ""
+    but += ", and routed by topic" if facts["topics"] and facts["topics"]["overall"]["own_model"] else ""
     line(f"* The winner on validation rows, refitted on all training rows{but}.", "dim")
     line(
         f"The other scores are on {facts['rows']['test']:,} test rows, with 95% intervals."

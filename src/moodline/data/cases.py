@@ -11,14 +11,14 @@ Cases = list[tuple[str, str]]
 
 def read_cases(path: str, classes: Collection[str], labels: str | None) -> Cases:
     """Cases are strict, so none may be set aside."""
-    dataset = read_labelled(path, ReadOptions(labels=labels))
+    dataset = read_labelled(path, ReadOptions(labels=labels), classes)
     if dataset.quarantine.num_rows:
         first = dataset.quarantine.slice(0, 1).to_pylist()[0]
         raise MoodlineError(
-            f"Line {first['line']} of {path} is not a case ({first['reason']}): mend or remove it."
+            f"Line {first['line']} of {dataset.source} is not a case ({first['reason']}): mend or remove it."
         )
     if strangers := sorted(dataset.label_counts.keys() - set(classes)):
         raise MoodlineError(
-            f"{path} expects the label {strangers[0]!r}, but the classes are {', '.join(classes)}."
+            f"{dataset.source} expects the label {strangers[0]!r}, but the classes are {', '.join(classes)}."
         )
     return list(zip(dataset.rows["text"].to_pylist(), dataset.rows["label"].to_pylist(), strict=True))

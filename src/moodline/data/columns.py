@@ -102,6 +102,18 @@ class Columns:
             f"{self._file_name} has no column {name!r}; set --{option} to one of {_list(self._all)}."
         )
 
+    def hinted(self, name: str | None, role: str) -> Column | None:
+        """The column that has this role in another file, if it is here too and could play it."""
+        try:
+            column = self.named(name, role) if name else None
+        except MoodlineError:
+            return None
+        if column is None or not str(name).strip().isdigit():
+            return column
+        # Another file's number means little, so the content must fit.
+        fits = column.could_be_text if role == "text" else column.has_few_values or column.has_sentiments
+        return column if fits else None
+
     def text(self, name: str | None, taken: list[Column]) -> Column:
         if name:
             return self.named(name, "text")
@@ -122,9 +134,7 @@ class Columns:
         longer = [other for other in wordy if other not in plain and plain[0].is_excerpt_of(other)]
         return self._only(plain + longer, "text")
 
-    def label(self, name: str | None, taken: list[Column]) -> Column:
-        if name:
-            return self.named(name, "label")
+    def label(self, taken: list[Column]) -> Column:
         free = [column for column in self._all if column not in taken]
         free = [column for column in free if not column.is_called(vocabulary.DECOY_WORDS)]
         free = [column for column in free if not is_named(column.name, vocabulary.DECOY_WORDS)]

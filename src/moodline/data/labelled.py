@@ -1,6 +1,7 @@
 """Reading a labelled source. Every record is either kept or quarantined."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from moodline.data import sources
 from moodline.data.cells import is_blank
-from moodline.data.columns import Columns
+from moodline.data.columns import Column, Columns
 from moodline.data.corpora import CORPORA
 from moodline.data.dataset import Dataset
 from moodline.data.formats.base import Batch, Reader, merge_choices
@@ -25,29 +26,54 @@ from moodline.settings import ReadOptions
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_NO_HINTS = ReadOptions()
 
-def read_labelled(source: "str | Path | DataFrame | None", options: ReadOptions) -> Dataset:
-    """Read a file, folder, glob, URL, known corpus or DataFrame; None is the bundled example."""
+
+def read_labelled(
+    source: "str | Path | DataFrame | None",
+    options: ReadOptions,
+    classes: Collection[str] = (),
+    hints: ReadOptions = _NO_HINTS,
+) -> Dataset:
+    """Read a file, folder, glob, URL, known corpus or DataFrame; None is the bundled example.
+
+    For a file that goes with another: that one's `classes` are never junk here, however rare, and the
+    columns named in `hints` are taken where this file has them and they fit.
+    """
     if source is not None and not isinstance(source, str | Path):
-        return _read("the DataFrame", [_Input("the DataFrame", FrameReader(source), options)], options)
+        frame = _Input("the DataFrame", FrameReader(source), options, hints)
+        return _read("the DataFrame", [frame], LabelRules(options, classes))
     if source in CORPORA:
         options = CORPORA[str(source)].fill(options)
     with sources.resolve(source) as files:
-        inputs = (_Input(file.name, open_reader(file, options), options, file.label) for file in files)
-        return _read(sources.describe(source), inputs, options)
+        inputs = (_Input(file.name, open_reader(file, options), options, hints, file.label) for file in files)
+        return _read(sources.describe(source), inputs, LabelRules(options, classes))
+
+
+def read_beside(source: str, options: ReadOptions, first: Dataset) -> Dataset:
+    """A second file, such as a test set, when `options` were given for the first. Its columns may differ."""
+    return read_labelled(
+        source, replace(options, text=None, label=None, topic=None), first.label_counts, options
+    )
 
 
 class _Input:
     """One file, with its columns chosen. `label` is the class of all its rows, if it has no column for it."""
 
-    def __init__(self, name: str, reader: Reader, options: ReadOptions, label: str | None = None) -> None:
+    def __init__(
+        self, name: str, reader: Reader, options: ReadOptions, hints: ReadOptions, label: str | None = None
+    ) -> None:
         self._name, self._reader, self._label = name, reader, label
         columns = Columns(reader, name)
-        named = {"text": options.text, "label": options.label, "topic": options.topic}
-        self._columns = {role: columns.named(given, role) for role, given in named.items() if given}
-        self._columns["text"] = columns.text(options.text, list(self._columns.values()))
-        if not label:
-            self._columns["label"] = columns.label(options.label, list(self._columns.values()))
+        self._columns: dict[str, Column] = {}
+        for role in ("text", "label", "topic"):
+            given, hint = getattr(options, role), getattr(hints, role)
+            if column := columns.named(given, role) if given else columns.hinted(hint, role):
+                self._columns[role] = column
+        if "text" not in self._columns:
+            self._columns["text"] = columns.text(None, list(self._columns.values()))
+        if not label and "label" not in self._columns:
+            self._columns["label"] = columns.label(list(self._columns.values()))
         if self._columns["text"] == self._columns.get("label"):
             raise MoodlineError(f"--text and --label both name {self._columns['text']}; change one of them.")
 
@@ -81,8 +107,7 @@ class _Input:
         return faults
 
 
-def _read(source: str, inputs: Iterable[_Input], options: ReadOptions) -> Dataset:
-    rules = LabelRules(options)
+def _read(source: str, inputs: Iterable[_Input], rules: LabelRules) -> Dataset:
     ledger, each_choices = Ledger(rules), []
     for each in inputs:
         each.enter_in(ledger)

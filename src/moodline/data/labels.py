@@ -1,6 +1,7 @@
 """From the labels as they are written to classes: one spelling each, renamed, dropped or found to be junk."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -24,7 +25,8 @@ class SetAside:
 
 
 class LabelRules:
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions, classes: Collection[str] = ()) -> None:
+        self._known = {canonical(label): label for label in classes}
         self._renames = _parse_renames(options.labels)
         self._dropped = set(map(canonical, options.drop_labels))
 
@@ -67,7 +69,9 @@ class LabelRules:
         )
         if label in self._dropped or (name and canonical(name) in self._dropped):
             return SetAside(f"label {label!r} is left out by --drop-labels", bad=False)
-        return name or (SetAside("no label", bad=False) if label in NO_LABEL else None)
+        return (
+            name or self._known.get(label) or (SetAside("no label", bad=False) if label in NO_LABEL else None)
+        )
 
 
 def check_spellings(written: Counter[str], column: str) -> None:

@@ -53,3 +53,4 @@ class Split:
     merged: Merged
     left_out_for_test: int = 0
     """Training rows left out because a fixed test file repeats them."""
+    topic_column: str | None = None

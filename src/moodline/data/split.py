@@ -11,6 +11,7 @@ from moodline.data.dataset import Dataset
 from moodline.data.keys import keys_of, scramble
 from moodline.data.parts import Merged, Part, Split
 from moodline.errors import MoodlineError
+from moodline.models.routing import topic_key
 from moodline.text.spelling import hash_words
 
 Positions = NDArray[np.int64]
@@ -27,7 +28,8 @@ def split_by_key(dataset: Dataset, sample: int | Literal["all"], test_share: flo
         test_rows = round(sample * test_share)
         train_rows = sample - test_rows
     train = _draw(whole, distinct[~in_test], train_rows, seed)
-    return Split(classes, train, _draw(whole, distinct[in_test], test_rows, seed), merged)
+    test = _draw(whole, distinct[in_test], test_rows, seed)
+    return Split(classes, train, test, merged, 0, dataset.choices.get("topic column"))
 
 
 def split_with_test(dataset: Dataset, test: Dataset, sample: int | Literal["all"], seed: int) -> Split:
@@ -37,7 +39,7 @@ def split_with_test(dataset: Dataset, test: Dataset, sample: int | Literal["all"
     distinct, merged = merge_repeats(whole)
     leaks = np.isin(whole.keys[distinct], test_part.keys)
     train = _draw(whole, distinct[~leaks], None if sample == "all" else sample, seed)
-    return Split(classes, train, test_part, merged, left_out_for_test=int(leaks.sum()))
+    return Split(classes, train, test_part, merged, int(leaks.sum()), dataset.choices.get("topic column"))
 
 
 def as_part(dataset: Dataset, classes: tuple[str, ...]) -> Part:
@@ -84,7 +86,9 @@ def _identities(part: Part) -> NDArray[np.uint64]:
     if part.topics is None:
         return part.keys
     topics = part.topics.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
-    return part.keys ^ hash_words(topics.dictionary.to_pylist())[topics.indices.to_numpy()]
+    return (
+        part.keys ^ hash_words(list(map(topic_key, topics.dictionary.to_pylist())))[topics.indices.to_numpy()]
+    )
 
 
 def _draw(whole: Part, pool: Positions, rows: int | None, seed: int) -> Part:

@@ -72,11 +72,10 @@ class Unlabelled:
         remarks = {}
         if self._options.topic:
             chosen["topic"] = columns.named(self._options.topic, "topic")
+        elif usual := columns.hinted(self._usual_topic, "topic"):
+            chosen["topic"] = usual
         elif self._usual_topic:
-            try:
-                chosen["topic"] = columns.named(self._usual_topic, "topic")
-            except MoodlineError:
-                remarks["topic column"] = "none, so the general model answers (name one with --topic)"
+            remarks["topic column"] = "none, so the general model answers (name one with --topic)"
         for batch in read_ahead(reader.batches([column.position for column in chosen.values()], whole=True)):
             cells = dict(zip(chosen, batch.picked, strict=True))
             malformed = batch.faults.is_valid()

@@ -41,7 +41,7 @@ def write_table(
         table = table.to_batches(BATCH_ROWS) or [pa.RecordBatch.from_pylist([], table.schema)]
     batches = iter(table)
     first = next(batches)
-    with nullcontext(sys.stdout.buffer) if output == "-" else _whole_or_nothing(path) as stream:
+    with nullcontext(sys.stdout.buffer) if output == "-" else whole_or_nothing(path) as stream:
         packing: Any = (
             igzip.IGzipFile("", "wb", fileobj=stream) if name.endswith(".gz") else nullcontext(stream)
         )
@@ -51,7 +51,7 @@ def write_table(
 
 
 @contextmanager
-def _whole_or_nothing(path: Path) -> Iterator[IO[bytes]]:
+def whole_or_nothing(path: Path) -> Iterator[IO[bytes]]:
     """The draft is hidden, so that whoever watches the folder never sees half a file."""
     target = path.resolve()
     draft = target.with_name(f".{secrets.token_hex(6)}.part")

@@ -15,8 +15,12 @@ _ROWS_TO_TIME_AN_ENCODER = 200
 
 
 def ranked(trained: list[Trained]) -> list[Trained]:
-    """Best first. Ties go by name, so that the order in which variants finish cannot matter."""
-    return sorted(trained, key=lambda each: (-each.validation.score, each.variant.name))
+    """Best first. A tie goes to the better probabilities."""
+
+    def rank(each: Trained) -> tuple[float, float, str]:
+        return -each.validation.score, each.validation.log_loss / len(each.validation.rows), each.variant.name
+
+    return sorted(trained, key=rank)
 
 
 def measure(model: Model, test: Part, tokens: Tokens) -> Evaluation:

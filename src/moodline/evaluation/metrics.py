@@ -106,9 +106,13 @@ def evaluate(truth: Labels, probabilities: Floats, classes: Sequence[str]) -> Ev
 
 def _bootstrap(confusion: NDArray) -> Tally:
     """Resampling rows only ever changes the matrix's cells, so draw those instead."""
-    truth, predicted = confusion.nonzero()
-    rows = confusion.sum()
-    counts = np.random.default_rng(0).multinomial(rows, confusion[truth, predicted] / rows, _BOOTSTRAP_DRAWS)
+    # An imaginary hit and miss for each class keep a few flawless rows from looking like certainty.
+    present, smoothed = np.flatnonzero(confusion.any(axis=1)), confusion.copy()
+    smoothed[present, present] += 1
+    smoothed[present, (present + 1) % len(confusion)] += 1
+    truth, predicted = smoothed.nonzero()
+    chances = smoothed[truth, predicted] / smoothed.sum()
+    counts = np.random.default_rng(0).multinomial(confusion.sum(), chances, _BOOTSTRAP_DRAWS)
     return Tally.of_cells(truth, predicted, counts, len(confusion))
 
 

@@ -14,6 +14,7 @@ from moodline.text import Tokens
 from moodline.text.tokens import bounds_of
 
 Buckets = NDArray[np.uint32]
+_MOST_TALLIED = 255
 _BLOCK, _THREAD_SHARE = 1 << 10, 1 << 21
 
 
@@ -28,8 +29,8 @@ class Vocabulary:
         return len(self.buckets) + 1
 
     @classmethod
-    def fit(cls, tokens: Tokens, ngrams: Ngrams, min_texts: int) -> tuple[Self, Counts]:
-        """Keep the n-grams of at least `min_texts` texts, and count them."""
+    def fit(cls, tokens: Tokens, ngrams: Ngrams, min_texts: int, most: int = 1 << 32) -> tuple[Self, Counts]:
+        """Count the n-grams of at least `min_texts` texts, or of more if that would leave over `most`."""
 
         def arrays_of(rows: slice) -> list[NDArray]:
             batch = count(tokens[rows], ngrams)
@@ -37,8 +38,14 @@ class Vocabulary:
 
         lengths, buckets, values = joined(arrays_of, len(tokens))
         texts_with = np.zeros(ngrams.buckets, np.uint8)
-        _tally(buckets, min_texts, texts_with)
-        enough = np.equal(texts_with, min_texts, out=texts_with.view(np.bool_))
+        _tally(buckets, texts_with)
+        while (
+            len(buckets) > most
+            and min_texts < _MOST_TALLIED
+            and np.count_nonzero(texts_with >= min_texts) > most
+        ):
+            min_texts += 1
+        enough = np.greater_equal(texts_with, min_texts, out=texts_with.view(np.bool_))
         vocabulary = cls(ngrams, np.flatnonzero(enough).astype(np.uint32))
         return vocabulary, vocabulary._renumbered(Counts(bounds_of(lengths), buckets, values))
 
@@ -72,10 +79,10 @@ class Vocabulary:
 
 
 @kernel
-def _tally(buckets: Buckets, enough: int, texts_with: NDArray[np.uint8]) -> None:
+def _tally(buckets: Buckets, texts_with: NDArray[np.uint8]) -> None:
     for at, bucket in enumerate(buckets):
         ahead_of(texts_with, buckets, at)
-        texts_with[bucket] += texts_with[bucket] < enough
+        texts_with[bucket] += texts_with[bucket] < _MOST_TALLIED
 
 
 @kernel

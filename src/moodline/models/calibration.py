@@ -54,3 +54,10 @@ def likeliest_mix(
     bounds = [(0.0, None)] * count + [(None, None)] * outputs
     best = minimize(loss_and_gradient, centre, jac=True, bounds=bounds).x
     return best[:count], best[count:]
+
+
+def log_loss(log_odds: NDArray, labels: NDArray[np.integer]) -> float:
+    """Summed over the rows."""
+    from scipy.special import log_softmax
+
+    return -float(log_softmax(per_class(log_odds), axis=1)[np.arange(len(labels)), labels].sum())

@@ -15,6 +15,9 @@ from moodline.models.variants import Variant
 from moodline.text import Steps, Tokens
 from moodline.text.inputs import Texts
 
+_MOST_WEIGHTS = 40_000_000
+"""N-grams times classes, for one model. It keeps a run with a hundred classes within a few gigabytes."""
+
 
 class Matrix(NamedTuple):
     vocabulary: Vocabulary
@@ -62,9 +65,10 @@ def build_corpus(
 ) -> Corpus:
     """Builds each distinct matrix once. Counting uses no labels: each fit weighs them by its own rows."""
     labels = labels.astype(np.int32)
+    most = _MOST_WEIGHTS // len(classes)
     rewriters = {steps: Rewriter.fit(tokens, steps) for steps in {variant.steps for variant in variants}}
     matrices: dict[tuple[Steps, Ngrams | None, int], Matrix] = {
-        (steps, ngrams, min_texts): Matrix(*Vocabulary.fit(rewriters[steps](tokens), ngrams, min_texts))
+        (steps, ngrams, min_texts): Matrix(*Vocabulary.fit(rewriters[steps](tokens), ngrams, min_texts, most))
         for steps, ngrams, min_texts in dict.fromkeys((v.steps, v.ngrams, v.min_texts) for v in variants)
         if ngrams
     }

@@ -16,7 +16,7 @@ from moodline.models.calibration import Calibration
 from moodline.models.corpus import build_corpus
 from moodline.models.training import Trainer
 from moodline.models.variants import SMALL_DATA, variants_named
-from moodline.settings import Metric
+from moodline.settings import Metric, Settings
 from moodline.text import tokenise
 from moodline.text.inputs import as_texts
 
@@ -47,6 +47,9 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
         self.steps_on, self.steps_off, self.encoder, self.seed = steps_on, steps_off, encoder, seed
 
     def fit(self, X: Any, y: Any) -> Self:
+        settings = Settings(metric=self.metric, seed=self.seed)
+        if self.C is not None and not self.C > 0:
+            raise MoodlineError(f"C must be above 0, not {self.C}.")
         texts = as_texts(X)
         self.classes_, labels = _encoded(y, len(texts))
         variant = variants_named([self.variant])[0].suited_to(
@@ -57,7 +60,7 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
         corpus = build_corpus(
             tokenise(texts, variant.steps), labels, list(map(str, self.classes_)), [variant], texts
         )
-        trainer = Trainer(corpus, self.metric, self.tune, self.seed)
+        trainer = Trainer(corpus, settings.metric, self.tune, settings.seed)
         if variant.encoder:
             tuned = fine_tune_for(trainer, variant.encoder)
             self.model_ = trainer.refit(train_with(tuned, trainer, variant))

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodline.features.ngrams import Ngrams
-from moodline.models.calibration import likeliest_mix
+from moodline.models.calibration import likeliest_mix, log_loss
 from moodline.models.corpus import build_corpus
 from moodline.models.finishing import compact
 from moodline.models.fitting import Rows
-from moodline.models.predictor import per_class
 from moodline.models.routing import TopicModel, rows_by_topic
 from moodline.models.training import Trainer, Validation
 from moodline.models.variants import VARIANTS, Variant
@@ -76,7 +75,7 @@ def propose(topic: TopicRows, classes: tuple[str, ...], steps: Steps, seed: int)
     )
     shift = shift - weight * centre
     log_odds = trust * topic.general + weight * alone + shift
-    gain = _log_likelihood(log_odds, labels) - _log_likelihood(topic.general, labels)
+    gain = log_loss(topic.general, labels) - log_loss(log_odds, labels)
     model = TopicModel(float(trust), compact(trainer.fit_on(variant, rows), weight, shift))
     return Proposal(topic, model, log_odds, float(chdtrc(len(classes) + 1, 2 * max(gain, 0))))
 
@@ -102,9 +101,3 @@ def _topic_variant(steps: Steps) -> Variant:
     return replace(
         VARIANTS["fast"].suited_to(0), ngrams=ngrams, lexicon=None, c=0.5, steps=replace(steps, stem=False)
     )
-
-
-def _log_likelihood(log_odds: NDArray, labels: NDArray[np.int32]) -> float:
-    from scipy.special import log_softmax
-
-    return float(log_softmax(per_class(log_odds), axis=1)[np.arange(len(labels)), labels].sum())

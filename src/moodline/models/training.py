@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodline.evaluation.metrics import score
-from moodline.models.calibration import Calibration
+from moodline.models.calibration import Calibration, log_loss
 from moodline.models.corpus import Corpus
 from moodline.models.finishing import finish
 from moodline.models.fitting import Fit, Rows, fit
@@ -32,6 +32,7 @@ class Validation:
     log_odds: NDArray[np.float64]
     calibration: Calibration
     score: float
+    log_loss: float
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Trainer:
         prior, labels = self.corpus.prior.sums(self.corpus.tokens[rows]), self.corpus.labels[rows]
         calibration = Calibration(usual_slope).fitted(scores, prior, labels)
         log_odds = calibration(scores, prior)
-        return Validation(rows, log_odds, calibration, self.score(log_odds, rows))
+        return Validation(rows, log_odds, calibration, self.score(log_odds, rows), log_loss(log_odds, labels))
 
     def score(self, log_odds: NDArray, rows: Rows) -> float:
         predicted = (per_class(log_odds) + self.tilt).argmax(axis=1)

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from moodline.credentials import without_credentials
 from moodline.data.dataset import Dataset
 from moodline.evaluation.metrics import METRIC_NAMES, Estimate
 from moodline.evaluation.outcome import Outcome
 from moodline.models import FORMAT_VERSION
-from moodline.registry.layout import without_credentials
 
 _CARD = """\
 A text classifier trained by moodline on {date:%Y-%m-%d}: the variant `{variant}`, in model format {format}.

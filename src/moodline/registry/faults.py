@@ -8,8 +8,8 @@ from mlflow.exceptions import MlflowException
 from requests import RequestException
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
+from moodline.credentials import without_credentials
 from moodline.errors import MoodlineError, PassingFault
-from moodline.registry.layout import without_credentials
 
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _LONGEST_CAUSE = 300

@@ -36,9 +36,3 @@ def checked_name(name: str) -> str:
             f"{name!r} cannot name a model: use up to 100 letters, digits, spaces, dots and hyphens."
         )
     return name
-
-
-def without_credentials(text: str) -> str:
-    """The text, less the user, password and query of every URL in it."""
-    text = re.sub(r"(?<=://)\S*@", "", text)
-    return re.sub(r"((?:://|url: /)[^\s?]*)\?\S*", r"\1", text)

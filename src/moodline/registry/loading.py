@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from moodline.configuration import configured
 from moodline.environment import home
 from moodline.errors import MoodlineError
 from moodline.models import Model
@@ -29,9 +30,9 @@ def champion_version(name: str) -> int | None:
 
 
 def model_name(name: str | None) -> str:
-    """The name given; else `tweet-sentiment`, unless it has no champion and another name has."""
-    if name is not None:
-        return checked_name(name)
+    """The name given or configured; else `tweet-sentiment`, unless only other names have a champion."""
+    if (chosen := configured().get("name") if name is None else name) is not None:
+        return checked_name(str(chosen))
     version = _champion(DEFAULT_NAME) or _champion(None)
     return version.name if version else DEFAULT_NAME
 

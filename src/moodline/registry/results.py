@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 from mlflow.entities import Dataset as DatasetEntity
 from mlflow.entities import DatasetInput, InputTag
 
+from moodline.credentials import without_credentials
 from moodline.data.dataset import Dataset
 from moodline.evaluation.outcome import Entry, Outcome
 from moodline.registry.faults import plain_faults
-from moodline.registry.layout import without_credentials
 from moodline.registry.runs import ERROR, FINGERPRINT, PARENT, Run, log
 from moodline.registry.store import Store, every
 from moodline.settings import Settings

@@ -14,11 +14,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 from mlflow.entities import Metric, Param, RunTag
 
+from moodline.credentials import without_credentials
 from moodline.environment import home, state_folder
 from moodline.errors import MoodlineError
 from moodline.registry import database
 from moodline.registry.faults import plain_faults
-from moodline.registry.layout import SUMMARY, without_credentials
+from moodline.registry.layout import SUMMARY
 from moodline.registry.loading import run_files
 from moodline.registry.store import Store, every, home_id
 

@@ -10,6 +10,7 @@ from moodline.data.writing import write_table
 from moodline.environment import home
 from moodline.errors import MoodlineError
 from moodline.evaluation.metrics import evaluate
+from moodline.expectations import validate_companion
 from moodline.loading import Found, is_folder
 from moodline.registry.loading import find_champion, load_model, load_training_keys
 from moodline.report.facts import Facts, figures
@@ -22,7 +23,10 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
     if name is not None and is_folder(name):
         raise MoodlineError("An exported folder does not record its training rows: name a registered model.")
     version = find_champion(name)
-    model, dataset = load_model(version), read_labelled(source, options)
+    model = load_model(version)
+    dataset = read_labelled(source, options, model.classes, ReadOptions(topic=model.topic_column))
+    verdict = validate_companion(dataset)
+    verdict.raise_if_critical()
     whole = as_part(dataset, model.classes)
     distinct, merged = merge_repeats(whole)
     seen = np.isin(whole.keys[distinct], load_training_keys(version))
@@ -39,7 +43,9 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
         "repeat another row": merged.repeats + merged.tied_rows,
         f"were set aside, in {folder / 'quarantine.csv'}": dataset.quarantine.num_rows,
     }
-    notes = [f"Left out {count:,} rows that {why}." for why, count in left_out.items() if count]
+    notes = [
+        f"Left out {count:,} rows that {why}." for why, count in left_out.items() if count
+    ] + verdict.warnings
     if model.topics and part.topics is None:
         notes.append("The general model answered: name the column of topics with --topic to use their own.")
     if dataset.quarantine.num_rows:

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
+from moodline.credentials import without_credentials
 from moodline.environment import state_folder
 from moodline.errors import MoodlineError
-from moodline.registry.layout import without_credentials
 
 LOOPBACK = "127.0.0.1"
 PREFECT_PORT, MLFLOW_PORT = 4200, 5000

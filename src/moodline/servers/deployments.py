@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from moodline.configuration import load_settings
+from moodline.credentials import secret_locations
 from moodline.data.sources import default_name
 from moodline.environment import home
 from moodline.errors import MoodlineError
-from moodline.registry.layout import without_credentials
-from moodline.settings import FILE_SETTINGS
 
 POOL = "moodline"
 PACKAGED = Path(__file__).with_name("prefect.yaml")
@@ -25,13 +24,11 @@ def deployments_file() -> Path:
 def describe_home() -> dict[str, Any]:
     """A step of `prefect deploy`, which makes `moodline.toml` the one place for settings."""
     settings = load_settings({})
-    for key in FILE_SETTINGS:
-        if (location := getattr(settings, key)) and location != without_credentials(location):
-            variable = f"MOODLINE_{key.upper()}"
-            raise MoodlineError(
-                f"The {key} in moodline.toml may hold a password, which Prefect would show to all its users:"
-                f' put the address in the variable {variable}, and write {key} = "${variable}".'
-            )
+    for key, variable in secret_locations(settings).items():
+        raise MoodlineError(
+            f"The {key} in moodline.toml may hold a password, which Prefect would show to all its users:"
+            f' put the address in the variable {variable}, and write {key} = "${variable}".'
+        )
     return {
         "path": str(home()),
         "settings": json.loads(json.dumps(asdict(settings))),

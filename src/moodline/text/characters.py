@@ -44,6 +44,8 @@ def fold(points: Points) -> Points:
 
 def tag(character: str) -> list[int]:
     """What one character becomes: nothing, or up to three tagged characters."""
+    if len(composed := unicodedata.normalize("NFC", character)) == 1:
+        character = composed
     if character in _LOOK_ALIKES:
         folded = _LOOK_ALIKES[character]
     elif _within(character, _DECORATIONS):

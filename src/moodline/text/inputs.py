@@ -67,7 +67,7 @@ def _column_names(table: Any) -> Sequence[Any]:
 
 
 def _as_string(value: Any) -> str:
-    if value is None or (isinstance(value, float) and np.isnan(value)):
+    if value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and np.isnan(value)):
         return ""
     if isinstance(value, str | int | float | np.number):
         return str(value)

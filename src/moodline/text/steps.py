@@ -23,6 +23,7 @@ class Steps:
     stem: bool = False
 
     def switched(self, on: Iterable[str] = (), off: Iterable[str] = ()) -> Self:
+        on, off = ([names] if isinstance(names, str) else names for names in (on, off))
         changes = dict.fromkeys(on, True) | dict.fromkeys(off, False)
         names = [field.name for field in fields(self)]
         if unknown := sorted(changes.keys() - names):

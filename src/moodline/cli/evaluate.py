@@ -1,0 +1,41 @@
+"""`moodline evaluate`."""
+
+from typing import Any
+
+import click
+
+from moodline.cli.options import READING, as_json, registered_name, settings_options
+
+
+@click.command()
+@click.argument("source", metavar="FILE")
+@registered_name
+@settings_options(*READING)
+@as_json
+def evaluate(source: str, name: str | None, as_json: bool, **options: Any) -> None:
+    """Measure the champion on labelled tweets, leaving out those that it trained on."""
+    from moodline.cli import terminal
+    from moodline.configuration import load_settings
+    from moodline.report.audit import audit
+
+    facts = audit(name, source, load_settings(options | {"source": source}))
+    terminal.note(f"Answered by {facts['answered_by']}.")
+    terminal.note("; ".join(f"{what}: {choice}" for what, choice in facts["choices"].items()))
+    for remark in facts["notes"]:
+        terminal.note(remark)
+    if as_json:
+        return terminal.print_json(facts)
+    names = ("accuracy", "macro_f1", "macro_recall", "auc")
+    row = [f"{facts['rows']['test']:,}", *(terminal.with_interval(facts, name) for name in names)]
+    terminal.print_table(["rows", "accuracy", "macro F1", "macro recall", "AUC"], [row], words=())
+    terminal.line()
+    per_class = (
+        [
+            label,
+            f"{own['support']:,}",
+            *(terminal.points(own[name]) for name in ("precision", "recall", "f1")),
+        ]
+        for label, own in facts["classes"].items()
+    )
+    terminal.print_table(["class", "rows", "precision", "recall", "F1"], per_class)
+    return terminal.line(f"Report: {facts['report']}")

@@ -1,0 +1,75 @@
+"""`moodline predict`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from moodline.cli.options import (
+    as_json,
+    min_confidence,
+    name_or_folder,
+)
+
+if TYPE_CHECKING:
+    from moodline.models.explain import Explanation
+
+_NOTABLE_WEIGHT = 0.1
+
+
+@click.command()
+@click.argument("texts", metavar="TEXT...", nargs=-1, required=True)
+@name_or_folder
+@min_confidence
+@click.option("--topic", help="What the texts are about, for a model trained with --topic.")
+@click.option("--explain", "with_reasons", is_flag=True, help="Show which words pushed which way.")
+@as_json
+def predict(
+    texts: tuple[str, ...],
+    name: str | None,
+    min_confidence: float,
+    topic: str | None,
+    with_reasons: bool,
+    as_json: bool,
+) -> None:
+    """Label texts with the champion."""
+    from moodline.cli import terminal
+    from moodline.loading import find_model
+    from moodline.models.explain import explain
+    from moodline.models.routing import topic_key
+
+    found = find_model(name)
+    has_own = topic_key(topic) in found.model.topics
+    route = (
+        "" if topic is None else f", with {'its model for that topic' if has_own else 'its general model'}"
+    )
+    terminal.note(f"Answered by {found}{route}.")
+    labels, confidences = found.model.classify(texts, topic, min_confidence=min_confidence)
+    answers = []
+    for text, label, confidence in zip(texts, labels, confidences.tolist(), strict=True):
+        answers.append({"text": text, "label": label, "confidence": confidence})
+        if not as_json:
+            terminal.line(f"{label:<{max(map(len, labels))}}  {confidence:.2f}  {text}")
+        if with_reasons:
+            explanation = explain(found.model, text, topic)
+            answers[-1]["explanation"] = asdict(explanation)
+            if not as_json:
+                _show_explanation(explanation)
+    if as_json:
+        terminal.print_json(answers)
+
+
+def _show_explanation(explanation: "Explanation") -> None:
+    from rich.text import Text
+
+    from moodline.cli.terminal import out, printable
+
+    shown = Text("  ")
+    for word, weight in [
+        *explanation.words,
+        ("(any text)" if explanation.exact else "(the rest)", explanation.bias),
+    ]:
+        colour = "default" if abs(weight) < _NOTABLE_WEIGHT else "green" if weight > 0 else "red"
+        shown.append(printable(word), f"bold {colour}").append(f" {weight:+.2f}  ", colour)
+    sides = printable(f"= {explanation.score:+.2f} for {explanation.label} against {explanation.against}")
+    out.print(shown.append(sides, "dim"))

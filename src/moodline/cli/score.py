@@ -1,0 +1,103 @@
+"""`moodline score`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from moodline.cli.options import as_json, min_confidence, name_or_folder, settings_options
+from moodline.settings import ReadOptions
+
+if TYPE_CHECKING:
+    from moodline.data.scoring import Scored
+
+_GROUPS_SHOWN = 40
+
+
+@click.command()
+@click.argument("source", metavar="FILE")
+@click.option(
+    "-o", "--output", required=True, metavar="OUT", help="A .csv, .tsv, .xlsx, .parquet or .jsonl file, or -."
+)
+@click.option(
+    "--by", metavar="COLUMN", help="Also give each label's share by this column, as a table and a plot."
+)
+@click.option("--raw", is_flag=True, help="Write CSV cells exactly, even those that a spreadsheet would run.")
+@name_or_folder
+@min_confidence
+@settings_options("text", "topic", "encoding", "separator", "sheet", "dask")
+@as_json
+def score(
+    source: str,
+    output: str,
+    by: str | None,
+    raw: bool,
+    name: str | None,
+    min_confidence: float,
+    dask: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Label a file: its own columns, then predicted_label and confidence. FILE - is standard input."""
+    from moodline.cli import terminal
+    from moodline.data.scoring import score_file
+    from moodline.loading import find_model
+    from moodline.servers.cluster import classifier
+
+    if as_json and output == "-":
+        raise click.UsageError("--json and `-o -` would both write to standard output: name an output file.")
+    found = find_model(name)
+    terminal.note(f"Answered by {found}.")
+    with classifier(found, min_confidence, dask) as classify:
+        scored = score_file(source, output, classify, ReadOptions(**options), raw, by, found.topic_column)
+    terminal.note("; ".join(f"{what}: {choice}" for what, choice in scored.choices.items()))
+    terminal.note(
+        f"Labelled {scored.labelled:,} of {scored.rows:,} rows"
+        + ("." if output == "-" else f", in {output}"),
+        "",
+    )
+    if scored.empty:
+        terminal.note(f"Rows with no text, kept without a label: {scored.empty:,}.", "yellow")
+    if scored.malformed:
+        lines = ", ".join(map(str, scored.malformed_lines))
+        terminal.note(f"Malformed lines, kept without a label: {scored.malformed:,} (at {lines}).", "yellow")
+    plot = _plot_shares(scored, output) if scored.by and output != "-" else None
+    if as_json:
+        rows = {kind: getattr(scored, kind) for kind in ("labelled", "empty", "malformed")}
+        facts = {"model": found.name, "version": found.version, "rows": {"read": scored.rows, **rows}}
+        terminal.print_json(
+            facts | {"labels": scored.label_counts, "by": scored.by, "output": output, "plot": plot}
+        )
+    else:
+        _show_shares(scored, by, aside=output == "-")
+        if plot:
+            terminal.line(f"Plot: {plot}")
+
+
+def _show_shares(scored: "Scored", by: str | None, aside: bool) -> None:
+    from moodline.cli.terminal import note, print_table
+
+    labels = sorted(scored.label_counts)
+    largest = sorted(scored.by, key=lambda group: -scored.by[group].total())[:_GROUPS_SHOWN]
+    groups = [(group or "(blank)", scored.by[group]) for group in sorted(largest)] + [
+        ("all rows", scored.label_counts)
+    ]
+    if labels:
+        rows = (
+            [group, f"{counts.total():,}", *(f"{counts[label] / counts.total():.1%}" for label in labels)]
+            for group, counts in groups
+        )
+        print_table([by or "", "rows", *labels], rows, aside=aside)
+    if len(scored.by) > len(largest):
+        note(f"These are the largest of {len(scored.by):,} groups; --json gives them all.")
+
+
+def _plot_shares(scored: "Scored", output: str) -> str:
+    from moodline.data.writing import whole_or_nothing
+    from moodline.report.plots import shares_plot
+
+    path = Path(output).expanduser()
+    path = path.with_name(f"{path.name}.shares.svg")
+    with whole_or_nothing(path) as stream:
+        stream.write(shares_plot(scored.by).encode())
+    return str(path)
