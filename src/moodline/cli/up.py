@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from moodline.cli.options import as_json, registered_name, settings_options
-from moodline.cli.use import min_confidence
+from moodline.cli.options import as_json, min_confidence, registered_name, settings_options
 
 _PORT = click.IntRange(1, 65535)
 
