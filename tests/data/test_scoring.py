@@ -178,10 +178,10 @@ def test_the_input_is_never_written_over_even_through_a_link(tmp_path):
 
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.xlsx", "out.parquet"])
 def test_a_failure_half_way_leaves_the_old_output_and_nothing_else(tmp_path, monkeypatch, name):
-    def fail_late(texts):
+    def fail_late(texts, topics):
         if "the last one" in texts.to_pylist():
             raise KeyboardInterrupt
-        return by_tea(texts)
+        return by_tea(texts, topics)
 
     monkeypatch.setattr(files, "BLOCK_BYTES", 400)
     source, old = save(tmp_path, as_csv([*ROWS, ("the last one", "positive")])), save(tmp_path, "old", name)

@@ -29,7 +29,7 @@ class Scripted:
     answers: np.ndarray
     classes: tuple
 
-    def predict_proba(self, texts):
+    def predict_proba(self, texts, topics=None):
         texts = pa.array(texts, pa.string()) if isinstance(texts, list) else texts
         rows = pc.struct_field(pc.extract_regex(texts, r"row(?P<number>\d+)"), 0).cast(pa.int64())
         return np.eye(len(self.classes))[self.answers[rows.to_numpy()]]

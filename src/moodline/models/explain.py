@@ -1,5 +1,6 @@
 """Which words pushed a model which way."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -82,7 +83,11 @@ def strongest_ngrams(model: Model, texts: Any, count: int) -> dict[str, list[tup
 
     def spelt(ngram: int) -> str:
         run = replace(tokens, bounds=np.array([firsts[ngram], lasts[ngram] + 1]))[:]
-        return " ".join(preprocessed(run, model.steps)[0])
+        words = preprocessed(run, model.steps)[0]
+        # With cues, a longer n-gram stands for any handle, not for the one that this text happens to have.
+        if len(words) > 1 and predictor.ngrams and predictor.ngrams.vocabulary.ngrams.cues:
+            words = ["@…" if re.match(r"@\w", word) else word for word in words]
+        return " ".join(words)
 
     return {
         label: [(spelt(ngram), float(own[ngram])) for ngram in np.argsort(-own)[:count] if own[ngram] > 0]

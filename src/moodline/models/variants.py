@@ -80,7 +80,7 @@ _UNIGRAMS, _TRIGRAMS = Ngrams(), Ngrams(words=3)
 _FEW_ROWS = {"weighting": class_ratio_and_tfidf, "lexicon": "polarity", "c": 0.15, "grid": (0.1, 0.25, 0.6)}
 _NBSVM = Variant(
     "nbsvm",
-    "an SVM over word, pair and letter n-grams scaled by class ratio",
+    "an SVM over word and letter n-grams scaled by class ratio",
     CoordinateDescent(tolerance=0.03),
     Ngrams(words=3, reach=7, letters=(5,), cues=True, binary=True),
     class_ratio,
@@ -121,7 +121,7 @@ _TABLE = (
     ),
     Variant(
         "fast",
-        "two passes of an SVM over word 1-3-grams scaled by class ratio",
+        "a quick SVM over word n-grams scaled by class ratio",
         CoordinateDescent(passes=2),
         Ngrams(words=3, cues=True, binary=True, bits=23),
         class_ratio,
