@@ -31,8 +31,10 @@ class Hiding:
         self.finder = finder
     def __getattr__(self, name):
         return getattr(self.finder, name)
-    def find_spec(self, name, *args):
-        spec = self.finder.find_spec(name, *args)
+    def find_spec(self, name, path=None, *args):
+        if name == "moodline":
+            path = [folder for folder in sys.path if folder.endswith("library")]
+        spec = self.finder.find_spec(name, path, *args)
         return None if name.startswith("moodline") and spec and "library" not in str(spec.origin) else spec
 
 sys.meta_path[:] = map(Hiding, sys.meta_path)
