@@ -57,9 +57,10 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
     topics = train_topics(field, trainer, split, settings.dask)
     outcome = evaluate(field, topics, trainer, split, tokens.test, settings)
     store_reference(outcome, tokens.train, folder)
+    diagnosis = diagnose(trainer, split, mending, settings, folder)
+    del tokens, trainer  # Most of the memory, and the gate is about to start a second process.
 
     version = log_and_register(run, outcome, dataset)
     decision = promote(version, outcome, cases)
     discard_checkpoint(field.trained)
-    diagnosis = diagnose(trainer, split, mending, settings, folder)
     return report(run, version, outcome, dataset, decision, verdict.warnings, diagnosis)

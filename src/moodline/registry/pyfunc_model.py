@@ -12,7 +12,7 @@ from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
 _TEXT_COLUMN = re.compile(
-    r"^0$|(text|tweet|content|message|body|comment|review|sentence|post|input)s?\W*$", re.IGNORECASE
+    r"^\d+$|(text|tweet|content|message|body|comment|review|sentence|post|input)s?\W*$", re.IGNORECASE
 )
 
 
