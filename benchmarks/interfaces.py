@@ -84,6 +84,8 @@ def against_floors(source: str, table: pd.DataFrame, home: Path) -> Iterator[Row
 
     mlflow.set_tracking_uri(tracking_uri())
     models = mlflow.pyfunc.load_model("models:/tweet-sentiment@champion"), moodline.load()
+    # MLflow has put its address in the environment, where later commands would find it.
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
     pyfunc, api = (timed(lambda model=model: model.predict(rows[1]), 3)[0] for model in models)
     yield versus(f"MLflow's pyfunc, {len(rows):,} texts", pyfunc, "The Python API", api)
 
