@@ -85,6 +85,7 @@ def test_test_rows_change_the_figures_and_nothing_else(split):
     assert honest.final.accuracy.value > other.final.accuracy.high
 
 
+@pytest.mark.usefixtures("prefect")  # The decision is sent as an event.
 def test_the_winner_is_promoted_unless_it_misses_a_case(dataset, split):
     outcome, promoted = outcome_of(split), []
     for cases in ([("i love it", "negative")], []):
