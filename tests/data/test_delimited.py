@@ -20,7 +20,7 @@ ONE_LINE = [(text.replace("\n", " "), label) for text, label in ROWS]
         pytest.param(as_csv(lineterminator="\r", quoting=csv.QUOTE_ALL), id="CR"),
         pytest.param(as_csv(lineterminator="\r\r\n"), id="CR CR LF"),
         pytest.param(as_csv(lineterminator="\r\n").replace("\r\n", ",,\n"), id="trailing empty columns"),
-        pytest.param(as_csv(lineterminator="\n\n,\n"), id="empty rows"),
+        pytest.param(as_csv(lineterminator="\r\n").replace("\r\n", "\n\n,\n"), id="empty rows"),
         pytest.param(as_csv(header=None), id="no header"),
         pytest.param(as_csv(header=(" Tweet Text ", "SENTIMENT")), id="case and spaces"),
         pytest.param(as_csv(header=("Beitrag", "Urteil")), id="unknown names"),
