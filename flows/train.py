@@ -14,9 +14,10 @@ from moodline.tasks.evaluate import evaluate
 from moodline.tasks.features import build_features, preprocess
 from moodline.tasks.ingest import ingest, ingest_test
 from moodline.tasks.log import log_and_register, log_inputs, tracked_run
-from moodline.tasks.plan import plan, run_name, unchanged
+from moodline.tasks.plan import plan, run_name
 from moodline.tasks.promote import load_cases, promote
 from moodline.tasks.report import final_state, report
+from moodline.tasks.skip import unchanged
 from moodline.tasks.split import sample_and_split
 from moodline.tasks.topics import train_topics
 from moodline.tasks.train import train_variants

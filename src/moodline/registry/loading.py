@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from zipfile import BadZipFile
-
-import numpy as np
-from numpy.typing import NDArray
 
 from moodline.configuration import configured
 from moodline.environment import home
 from moodline.errors import MoodlineError
 from moodline.models import Model
 from moodline.registry import database
-from moodline.registry.layout import PREDICTOR, TRAINING_KEYS, Version, checked_name
+from moodline.registry.layout import PREDICTOR, Version, checked_name
 from moodline.settings import DEFAULT_NAME
 
 
@@ -54,26 +50,6 @@ def find_champion(name: str | None = None) -> Version:
 def load_model(version: Version) -> Model:
     with version_files(version, PREDICTOR) as folder:
         return Model.load(folder)
-
-
-def load_training_keys(version: Version) -> NDArray[np.uint64]:
-    """The keys of the rows that a version trained on, which no fair test of it includes."""
-    from moodline.data.keys import KEY_VERSION  # Predicting has no use for what this imports.
-
-    with version_files(version, TRAINING_KEYS) as path, path.open("rb") as file:
-        try:
-            archive = np.load(file)
-            key_version, keys = archive["version"].item(), archive["keys"]
-        except (BadZipFile, EOFError, KeyError, ValueError) as error:
-            raise MoodlineError(
-                f"The training keys of {version} are damaged: restore {path.name}."
-            ) from error
-    if key_version != KEY_VERSION:
-        raise MoodlineError(
-            f"The training rows of {version} are recorded as keys of version {key_version}, and this moodline"
-            f" makes version {KEY_VERSION}, so it cannot tell which rows that model has seen."
-        )
-    return keys
 
 
 @contextmanager

@@ -18,8 +18,9 @@ from moodline.registry import database
 from moodline.registry.faults import is_taken, plain_faults
 from moodline.registry.layout import CHALLENGER, CHAMPION, PROMOTED_AT, PYFUNC, Version
 from moodline.registry.ledger import Event, Ledger, open_ledger
-from moodline.registry.loading import load_model, load_training_keys, model_name
+from moodline.registry.loading import load_model, model_name
 from moodline.registry.packaging import write_artifacts
+from moodline.registry.rows import load_training_keys
 from moodline.registry.runs import Run, log
 from moodline.registry.store import Store
 

@@ -12,7 +12,8 @@ from moodline.errors import MoodlineError
 from moodline.evaluation.metrics import evaluate
 from moodline.expectations import validate_companion
 from moodline.loading import Found, is_folder
-from moodline.registry.loading import find_champion, load_model, load_training_keys
+from moodline.registry.loading import find_champion, load_model
+from moodline.registry.rows import load_training_keys
 from moodline.report.facts import Facts, figures
 from moodline.report.pages import write_evaluation_report
 from moodline.settings import ReadOptions
