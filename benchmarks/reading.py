@@ -44,8 +44,9 @@ def scoring_without_a_model(scratch: Path) -> Job:
     from moodline.data.scoring import score_file
     from moodline.settings import ReadOptions
 
-    def classify(texts: pa.Array, _topics: None) -> tuple[pa.Array, np.ndarray]:
-        return pa.repeat("positive", len(texts)), np.linspace(0.5, 1, len(texts))
+    def classify(texts: pa.Array, _topics: None) -> pa.RecordBatch:
+        columns = [pa.repeat("positive", len(texts)), np.linspace(0.5, 1, len(texts)).round(4)]
+        return pa.record_batch(columns, ["predicted_label", "confidence"])
 
     score_file(None, scratch / "scored.csv", classify, ReadOptions())
     return lambda path: score_file(path, scratch / "scored.csv", classify, ReadOptions()).rows

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from moodline.models import Model
 from moodline.models.storage import FACTS
@@ -26,15 +26,22 @@ class Found(NamedTuple):
         """Where to look for topics in a file, if they would make a difference."""
         return self.model.topic_column if self.model.topics else None
 
-    def classifier(self, min_confidence: float = 0.0) -> "Classify":
-        """The model as `score_file` calls it: Arrow in, Arrow out."""
+    def classifier(self, min_confidence: float = 0.0, probabilities: bool = False) -> "Classify":
+        """The model as `score_file` calls it, with a column for each class's probability if asked."""
         import pyarrow as pa
 
-        answers = pa.array(self.model.answers)
+        from moodline.data.vocabulary import CONFIDENCE, PREDICTED_LABEL
 
-        def classify(texts: pa.Array, topics: pa.Array | None) -> tuple[pa.Array, Any]:
-            choices, confidence = self.model.choose(texts, topics, min_confidence=min_confidence)
-            return answers.take(choices), confidence
+        model, answers = self.model, pa.array(self.model.answers)
+
+        def classify(texts: pa.Array, topics: pa.Array | None) -> pa.RecordBatch:
+            choices = model.choose(texts, topics, min_confidence=min_confidence)
+            numbers = {CONFIDENCE: choices.confidence}
+            if probabilities:
+                names = (f"probability_{label}" for label in model.classes)
+                numbers |= zip(names, choices.probabilities.T, strict=True)
+            rounded = {name: pa.array(each.round(4), from_pandas=True) for name, each in numbers.items()}
+            return pa.record_batch({PREDICTED_LABEL: answers.take(choices.positions), **rounded})
 
         return classify
 

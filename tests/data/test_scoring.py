@@ -23,7 +23,9 @@ FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@shop_a hello", "\t=1", "'=quoted"]
 
 def by_tea(texts, _topics):
     labels = ["positive" if "tea" in text else "negative" for text in texts.to_pylist()]
-    return pa.array(labels), np.full(len(labels), 0.9, np.float32)
+    return pa.record_batch(
+        {"predicted_label": pa.array(labels, pa.string()), "confidence": np.full(len(labels), 0.9)}
+    )
 
 
 def score(source, name="out.csv", classify=by_tea, **keywords):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import moodline as api
 from moodline.data.sources import EXAMPLE
 from tests.running import moodline, moodline_json
 
@@ -86,7 +87,9 @@ def test_predict_says_which_model_answered_and_an_export_agrees():
     )
     moodline("export", "folder")
     assert moodline_json("predict", "--name", "folder", *texts) == answers
-    assert moodline_json("predict", "--min-confidence", 1, "hm")[0]["label"] == "unsure"
+    unsure, blank = moodline_json("predict", "--min-confidence", 1, "--explain", "hm", " ")
+    assert unsure["label"] == "unsure"
+    assert blank == {"text": " ", "label": None, "confidence": None, "explanation": None}
 
 
 def test_score_keeps_every_row_and_sums_up_by_a_column(trained):
@@ -103,6 +106,11 @@ def test_score_keeps_every_row_and_sums_up_by_a_column(trained):
     assert "<svg" in (trained / facts["plot"]).read_text()
     piped = moodline("score", "-", "-o", "-", stdin="i love it\nawful service\n").stdout
     assert [row["predicted_label"] for row in csv.DictReader(piped.splitlines())] == ["positive", "negative"]
+    moodline("score", "new.csv", "-o", "all.csv", "--probabilities")
+    model, (first, blank, _) = api.load(), rows_of(trained / "all.csv")
+    columns = [f"probability_{label}" for label in model.classes]
+    assert [float(first[name]) for name in columns] == model.predict_proba(first["text"])[0].round(4).tolist()
+    assert [blank[name] for name in columns] == ["", "", ""]
     assert "input" in moodline("score", "new.csv", "-o", "new.csv", status=1).stderr
 
 

@@ -2,16 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.special import softmax
 
 import moodline
 from moodline.evaluation.leaderboard import ranked
 from moodline.models import finishing, training
 from moodline.models.calibration import Calibration
 from moodline.models.corpus import build_corpus
-from moodline.models.model import _softmax_and_settle
 from moodline.models.training import Trainer
 from moodline.models.variants import STUDY_GRID, VARIANTS
 from moodline.text import tokenise
@@ -88,17 +84,6 @@ def test_calibration_recovers_the_true_slope_and_shift():
     labels = (random.random(20_000) < 1 / (1 + np.exp(0.5 - 2 * scores[:, 0]))).astype(int)
     fitted = Calibration(1.0).fitted(scores, np.zeros_like(scores), labels)
     assert (fitted.slope, *fitted.shift, fitted.prior_weight) == pytest.approx((2, -0.5, 1), abs=0.08)
-
-
-@given(st.lists(st.tuples(st.floats(-30, 30), st.floats(0, 3)), min_size=2, max_size=6))
-def test_the_tilt_picks_the_label_and_changes_probabilities_only_in_close_calls(pairs):
-    log_odds, tilt = np.array(pairs).T.copy()
-    settled, label = log_odds[None].copy(), (log_odds + tilt).argmax()
-    _softmax_and_settle(settled, tilt)
-    plain = softmax(log_odds)
-    assert (settled.argmax(), settled.sum()) == (label, pytest.approx(1))
-    behind = plain < plain[label] * (1 - 1e-9)
-    assert settled[0, behind] == pytest.approx(plain[behind])
 
 
 def test_pruning_keeps_to_its_limit_and_most_answers(rows, example, monkeypatch):

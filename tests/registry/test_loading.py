@@ -142,12 +142,13 @@ def test_the_pyfunc_answers_as_the_model_does_for_any_container(either_store, na
     train(name)
     pyfunc, model, texts = champion_pyfunc(name), outcome().model, [*TEXTS, None]
     labels, confidence = model.classify(texts)
+    probabilities = np.where(np.isnan(confidence)[:, None], np.nan, model.predict_proba(texts))
     for container in (list, pd.Series, lambda texts: pd.DataFrame({"tweet": texts}, index=range(5, 10))):
         answers = pyfunc.predict(container(texts))
         assert list(answers.columns) == pyfunc.metadata.get_output_schema().input_names()
         assert list(answers["label"]) == list(labels)
-        assert np.array_equal(answers["confidence"], confidence)
-        assert np.array_equal(answers.iloc[:, 2:], model.predict_proba(texts))
+        assert np.array_equal(answers["confidence"].astype(float), confidence, equal_nan=True)
+        assert np.array_equal(answers.iloc[:, 2:].astype(float), probabilities, equal_nan=True)
     assert len(pyfunc.predict("one text")) == 1
 
 
@@ -155,8 +156,8 @@ def test_the_pyfunc_has_no_pickle_and_runs_where_moodline_is_not_installed(name)
     folder = database.run_artifacts(train(name).run_id) / PYFUNC
     assert not [path for path in folder.rglob("*") if path.suffix in (".pkl", ".pyc", ".nbc")]
     assert "moodline" not in (folder / "requirements.txt").read_text()
-    with python(WITHOUT_MOODLINE, folder, *TEXTS) as process:
-        assert json.load(process.stdout) == pytest.approx(outcome().model.classify(TEXTS)[1])
+    with python(WITHOUT_MOODLINE, folder, *TEXTS[:2]) as process:
+        assert json.load(process.stdout) == pytest.approx(outcome().model.classify(TEXTS[:2])[1])
 
 
 def test_mlflow_serves_the_champion(tmp_path):
@@ -176,8 +177,8 @@ def test_mlflow_serves_the_champion(tmp_path):
             request = Request(f"{url}/invocations", body.encode(), {"Content-Type": kind})
             with build_opener(ProxyHandler({})).open(request) as response:
                 confidence = [row["confidence"] for row in json.load(response)["predictions"]]
-            texts = ["so good", "" if "null" in body else "so bad"]
-            assert confidence == pytest.approx(outcome().model.classify(texts)[1])
+            good, bad = outcome().model.classify(["so good", "so bad"]).confidence
+            assert confidence == pytest.approx([good, None if "null" in body else bad])
 
 
 def test_an_export_loads_has_a_card_and_replaces_only_an_earlier_export(either_store, name, tmp_path):

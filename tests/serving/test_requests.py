@@ -19,7 +19,8 @@ def post(client, route, body):
 
 
 def predictions(labels, confidence):
-    return [{"label": label, "confidence": chance} for label, chance in zip(labels, confidence, strict=True)]
+    pairs = zip(labels, confidence, strict=True)
+    return [{"label": label, "confidence": label and chance} for label, chance in pairs]
 
 
 @pytest.mark.parametrize("copies", [0, 1, 500])
@@ -38,11 +39,12 @@ def test_one_text_gets_one_answer_even_with_half_an_emoji(client, model, text):
 
 
 def test_below_the_least_confidence_the_answer_is_unsure(client, model):
-    labels, confidence = model.classify(TEXTS)
-    least = sorted(confidence)[-1]
-    answers = post(client, "/predict", {"texts": TEXTS, "min_confidence": least}).json()["predictions"]
-    assert [each["label"] for each in answers if each["label"] != "unsure"] == [labels[confidence.argmax()]]
-    assert post(client, "/explain", {"text": "", "min_confidence": 1}).json()["label"] == "unsure"
+    labels, confidence = model.classify(TEXTS[:2])
+    body = {"texts": TEXTS[:3], "min_confidence": confidence.max()}
+    answers = [each["label"] for each in post(client, "/predict", body).json()["predictions"]]
+    assert set(answers[:2]) == {"unsure", labels[confidence.argmax()]}
+    assert answers[2] is None
+    assert post(client, "/explain", {"text": "hm", "min_confidence": 1}).json()["label"] == "unsure"
 
 
 def test_an_explanation_adds_up(client):

@@ -1,7 +1,7 @@
 """`moodline predict`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -45,15 +45,18 @@ def predict(
     )
     terminal.note(f"Answered by {found}{route}.")
     labels, confidences = found.model.classify(texts, topic, min_confidence=min_confidence)
-    answers = []
+    answers: list[dict[str, Any]] = []
+    width = max(len(label or "") for label in labels)
     for text, label, confidence in zip(texts, labels, confidences.tolist(), strict=True):
-        answers.append({"text": text, "label": label, "confidence": confidence})
+        answers.append({"text": text, "label": label, "confidence": confidence if label else None})
         if not as_json:
-            terminal.line(f"{label:<{max(map(len, labels))}}  {confidence:.2f}  {text}")
+            terminal.line(
+                f"{label:<{width}}  {confidence:.2f}  {text}" if label else "(no text, so no label)"
+            )
         if with_reasons:
-            explanation = explain(found.model, text, topic)
-            answers[-1]["explanation"] = asdict(explanation)
-            if not as_json:
+            explanation = explain(found.model, text, topic) if label else None
+            answers[-1]["explanation"] = explanation and asdict(explanation)
+            if explanation and not as_json:
                 _show_explanation(explanation)
     if as_json:
         terminal.print_json(answers)

@@ -23,6 +23,7 @@ _GROUPS_SHOWN = 40
     "--by", metavar="COLUMN", help="Also give each label's share by this column, as a table and a plot."
 )
 @click.option("--raw", is_flag=True, help="Write CSV cells exactly, even those that a spreadsheet would run.")
+@click.option("--probabilities", is_flag=True, help="Add a column probability_CLASS for each class.")
 @name_or_folder
 @min_confidence
 @settings_options("text", "topic", "encoding", "separator", "sheet", "dask")
@@ -32,6 +33,7 @@ def score(
     output: str,
     by: str | None,
     raw: bool,
+    probabilities: bool,
     name: str | None,
     min_confidence: float,
     dask: str | None,
@@ -48,7 +50,7 @@ def score(
         raise click.UsageError("--json and `-o -` would both write to standard output: name an output file.")
     found = find_model(name)
     terminal.note(f"Answered by {found}.")
-    with classifier(found, min_confidence, dask) as classify:
+    with classifier(found, min_confidence, dask, probabilities) as classify:
         scored = score_file(source, output, classify, ReadOptions(**options), raw, by, found.topic_column)
     terminal.note("; ".join(f"{what}: {choice}" for what, choice in scored.choices.items()))
     terminal.note(

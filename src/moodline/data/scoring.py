@@ -8,17 +8,16 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from moodline.data.cells import is_blank
 from moodline.data.sources import Source
 from moodline.data.unlabelled import Rows, read_unlabelled
-from moodline.data.vocabulary import CONFIDENCE, PREDICTED_LABEL
+from moodline.data.vocabulary import PREDICTED_LABEL
 from moodline.data.writing import write_table
 from moodline.settings import ReadOptions
 
-Classify = Callable[[pa.Array, pa.Array | None], tuple[pa.Array, NDArray[np.floating]]]
-"""From texts, and their topics if known, to their labels and the confidence in each."""
+Classify = Callable[[pa.Array, pa.Array | None], pa.RecordBatch]
+"""From texts, and their topics if known, to the columns to add: `predicted_label` and any others."""
 
 _LINES_NAMED = 20
 
@@ -71,12 +70,10 @@ def score_file(
 
         def batches() -> Iterator[pa.RecordBatch]:
             for rows in unlabelled:
-                labels, confidence = _predict(rows, classify)
-                scored._add(rows, labels)
-                names = _make_room(rows.table.schema.names, scored.choices)
-                yield pa.record_batch(
-                    [*rows.table.columns, labels, confidence], [*names, PREDICTED_LABEL, CONFIDENCE]
-                )
+                added = _predict(rows, classify)
+                scored._add(rows, added[PREDICTED_LABEL])
+                names = _make_room(rows.table.schema.names, added.schema.names, scored.choices)
+                yield pa.record_batch([*rows.table.columns, *added.columns], [*names, *added.schema.names])
 
         write_table(batches(), output, raw=raw, inputs=unlabelled.paths)
         scored.choices = unlabelled.choices | scored.choices
@@ -84,25 +81,19 @@ def score_file(
     return scored
 
 
-def _predict(rows: Rows, classify: Classify) -> tuple[pa.Array, pa.Array]:
+def _predict(rows: Rows, classify: Classify) -> pa.RecordBatch:
     texts, topics = rows.texts, rows.topics
     blank = is_blank(texts)
-    if blank.false_count == 0:
-        return pa.nulls(len(texts), pa.string()), pa.nulls(len(texts), pa.float64())
-    if blank.true_count:
-        texts, topics = texts.filter(pc.invert(blank)), topics and topics.filter(pc.invert(blank))
-    labels, confidence = classify(texts, topics)
-    columns = labels.cast(pa.string()), pa.array(np.asarray(confidence, np.float64).round(4))
     if not blank.true_count:
-        return columns
+        return classify(texts, topics)
+    added = classify(texts.filter(pc.invert(blank)), topics and topics.filter(pc.invert(blank)))
     missing = blank.to_numpy(zero_copy_only=False)
-    positions = pa.array(np.cumsum(~missing) - 1, mask=missing)
-    return columns[0].take(positions), columns[1].take(positions)
+    return added.take(pa.array(np.cumsum(~missing) - 1, mask=missing))
 
 
-def _make_room(names: list[str], choices: dict[str, str]) -> list[str]:
-    """An input's own `confidence` or `predicted_label` stays, under a name that says so."""
-    for taken in (PREDICTED_LABEL, CONFIDENCE):
+def _make_room(names: list[str], added: list[str], choices: dict[str, str]) -> list[str]:
+    """Rename the input's own columns that have the name of an added one."""
+    for taken in added:
         new = taken
         while new in names:
             new = f"previous_{new}"

@@ -28,7 +28,7 @@ def measure(model: Model, test: Part, tokens: Tokens) -> Evaluation:
         probabilities = model.predict_proba(test.texts, test.topics)
     else:
         probabilities = model.proba_of_tokens(tokens)
-    return evaluate(test.labels, probabilities, model.classes)
+    return evaluate(test.labels, probabilities, model.classes, model.labels_of(probabilities))
 
 
 def entry_for(trained: Trained, test: Part, tokens: Tokens) -> Entry:

@@ -76,14 +76,19 @@ def score(metric: Metric, truth: Labels, predicted: Labels, n_classes: int) -> f
     return float(getattr(Tally.of_confusion(confusion_matrix(truth, predicted, n_classes)), metric))
 
 
-def evaluate(truth: Labels, probabilities: Floats, classes: Sequence[str]) -> Evaluation:
-    """`truth` holds positions in `classes`, and `probabilities` has a column for each class."""
+def evaluate(
+    truth: Labels, probabilities: Floats, classes: Sequence[str], predicted: Labels | None = None
+) -> Evaluation:
+    """Measure labels and probabilities, which have a column for each class.
+
+    `truth` and `predicted` hold positions in `classes`. By default the likeliest class is the label.
+    """
     truth, probabilities = np.asarray(truth), np.asarray(probabilities, dtype=np.float64)
     if not len(truth):
         raise MoodlineError(
             "There are no rows to evaluate on. Give labelled rows that the model has not seen."
         )
-    predicted = probabilities.argmax(axis=1)
+    predicted = probabilities.argmax(axis=1) if predicted is None else predicted
     confusion = confusion_matrix(truth, predicted, len(classes))
     tally, draws = Tally.of_confusion(confusion), _bootstrap(confusion)
     auc, curves = _ranking(truth, probabilities, classes)

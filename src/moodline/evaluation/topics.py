@@ -29,10 +29,11 @@ def compare_topics(model: Model, part: Part) -> TopicResults | None:
     general, routed = model.predict_proba(part.texts), model.predict_proba(part.texts, part.topics)
 
     def result(has_own_model: bool, rows: slice | Rows) -> TopicResult:
-        return TopicResult(
-            has_own_model,
-            *(evaluate(part.labels[rows], each[rows], model.classes) for each in (general, routed)),
+        both = (
+            evaluate(part.labels[rows], each[rows], model.classes, model.labels_of(each[rows]))
+            for each in (general, routed)
         )
+        return TopicResult(has_own_model, *both)
 
     largest = sorted(rows_by_topic(part.topics).items(), key=lambda item: -len(item[1]))[:MOST_TOPICS]
     each = {name: result(name in model.topics, rows) for name, rows in largest}

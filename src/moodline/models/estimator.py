@@ -13,12 +13,14 @@ from moodline.data.limits import MAX_CLASSES
 from moodline.encoder.training import fine_tune_for, train_with
 from moodline.errors import MoodlineError
 from moodline.models.calibration import Calibration
-from moodline.models.corpus import build_corpus
+from moodline.models.corpus import Corpus, build_corpus
 from moodline.models.training import Trainer
 from moodline.models.variants import SMALL_DATA, variants_named
 from moodline.settings import Metric, Settings
 from moodline.text import tokenise
 from moodline.text.inputs import as_texts
+
+_MAX_IMBALANCE = 1.25
 
 
 class TweetClassifier(ClassifierMixin, BaseEstimator):
@@ -26,7 +28,7 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
 
     `C` fixes the regularisation, which is otherwise the variant's own or, with `tune`, the best of its grid.
     `validate` holds rows out to tune and calibrate on, and then refits. That takes twice the time or more, so
-    by default it is done only on small data; on large data each loss's own probabilities are close already.
+    by default it is skipped on large, balanced data, where each loss's own probabilities are close already.
     `encoder` names the transformer that `encoder` and `blend` fine-tune; those two always hold rows out.
     """
 
@@ -64,7 +66,7 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
         if variant.encoder:
             tuned = fine_tune_for(trainer, variant.encoder)
             self.model_ = trainer.refit(train_with(tuned, trainer, variant))
-        elif self.tune or (len(texts) < SMALL_DATA if self.validate is None else self.validate):
+        elif self.tune or (_needs_calibration(corpus) if self.validate is None else self.validate):
             self.model_ = trainer.refit(trainer.train(variant))
         else:
             self.model_ = trainer.fit_whole(variant, Calibration(variant.learner.slope))
@@ -75,13 +77,17 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
         return self.model_.predict_proba(X)
 
     def predict(self, X: Any) -> NDArray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        probabilities = self.predict_proba(X)
+        return self.classes_[self.model_.labels_of(probabilities)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+
+def _needs_calibration(corpus: Corpus) -> bool:
+    return len(corpus) < SMALL_DATA or corpus.shares.max() > _MAX_IMBALANCE * corpus.shares.min()
 
 
 def _encoded(y: Any, texts: int) -> tuple[NDArray, NDArray[np.int32]]:

@@ -21,7 +21,10 @@ _TEXTS_PER_OCCURRENCE = 2000
 
 @dataclass(frozen=True)
 class Explanation:
-    """`score`, the log odds of `label` against the runner-up, is `bias` plus the weights of `words`."""
+    """`score`, the lead of `label` over the runner-up in log odds, is `bias` plus the weights of `words`.
+
+    The lead and the bias include the class offsets, which the label was chosen with.
+    """
 
     label: str
     against: str
@@ -43,7 +46,9 @@ class _Occurrences(NamedTuple):
 
 
 def explain(model: Model, text: str, topic: str | None = None) -> Explanation:
-    against, label = np.argsort(model.predict_proba([text], topic)[0], kind="stable")[-2:]
+    weighted = model.predict_proba([text], topic)[0] * np.exp(model.tilt)
+    label, against = np.argsort(-weighted, kind="stable")[:2]
+    offset = float(model.tilt[label] - model.tilt[against])
     names = model.classes[label], model.classes[against]
 
     def lead(outputs: NDArray) -> Any:
@@ -51,13 +56,14 @@ def explain(model: Model, text: str, topic: str | None = None) -> Explanation:
 
     if model.encoder:
         score, words = occluded(text, lambda texts: lead(model.scores(texts, topic)))
+        score += offset
         return Explanation(*names, score, score - sum(weight for _, weight in words), words, exact=False)
     tokens = tokenise([text], model.steps)
     parts, bias = _parts(model.predictor, tokens), model.predictor.bias
     if own := model.topics.get(topic_key(topic)):
         parts, bias = own.trust * parts + _parts(own.predictor, tokens), own.trust * bias + own.predictor.bias
     words = list(zip(tokens.lists()[0], lead(parts), strict=True))
-    return Explanation(*names, lead(model.scores([text], topic)[0]), lead(bias), words)
+    return Explanation(*names, lead(model.scores([text], topic)[0]) + offset, lead(bias) + offset, words)
 
 
 def strongest_ngrams(model: Model, texts: Any, count: int) -> dict[str, list[tuple[str, float]]]:

@@ -15,7 +15,7 @@ from moodline.models.predictor import Predictor
 from moodline.models.routing import TopicModel, adjust, routes
 from moodline.parallel import joined, kernel
 from moodline.text import Steps, Tokens
-from moodline.text.inputs import as_texts
+from moodline.text.inputs import Texts, as_texts, blank_among
 from moodline.text.tokeniser import tokenise_batch
 
 Doubles = NDArray[np.float64]
@@ -27,11 +27,19 @@ class Predictions(NamedTuple):
     confidence: Doubles
 
 
+class Choices(NamedTuple):
+    """Labels as positions in `Model.answers`, so that no Python object is made for a text."""
+
+    positions: NDArray[np.intp]
+    confidence: Doubles
+    probabilities: Doubles
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Texts may be a string, a list, a Series, a one-column table or an Arrow array, and so may topics.
 
-    A missing text counts as empty. A missing or unknown topic goes to the general model.
+    A missing or blank text gets no label. A missing or unknown topic goes to the general model.
     """
 
     variant: str
@@ -51,41 +59,43 @@ class Model:
         return f"<Model {self.variant}: {', '.join(self.classes)}>"
 
     def predict(self, texts: Any, topics: Any = None) -> NDArray[np.object_]:
-        return np.array(self.classes, object)[self.predict_proba(texts, topics).argmax(axis=1)]
+        """Each text's label, or None if the text is missing or blank."""
+        return self.classify(texts, topics).labels
 
     def predict_proba(self, texts: Any, topics: Any = None) -> Doubles:
-        """A column for each of `classes`. The label is always the most probable one."""
+        """Calibrated probabilities, with a column for each of `classes`."""
         return self._probabilities(self.scores(texts, topics))
 
     def classify(self, texts: Any, topics: Any = None, *, min_confidence: float = 0.0) -> Predictions:
-        """Each text's label, or `unsure` below `min_confidence`, and the likeliest label's probability."""
-        choices, confidence = self.choose(texts, topics, min_confidence=min_confidence)
-        return Predictions(np.array(self.answers, object)[choices], confidence)
+        """Each text's label, or `unsure` below `min_confidence`, and that label's probability."""
+        positions, confidence, _ = self.choose(texts, topics, min_confidence=min_confidence)
+        return Predictions(np.array(self.answers, object)[positions], confidence)
 
-    def choose(
-        self, texts: Any, topics: Any = None, *, min_confidence: float = 0.0
-    ) -> tuple[NDArray[np.intp], Doubles]:
-        """As `classify`, with positions in `answers` for labels: no Python object is made for a text."""
-        probabilities = self.predict_proba(texts, topics)
-        best = probabilities.argmax(axis=1)
-        confidence = probabilities[np.arange(len(best)), best]
-        return np.where(confidence < min_confidence, len(self.classes), best), confidence
+    def choose(self, texts: Any, topics: Any = None, *, min_confidence: float = 0.0) -> Choices:
+        """Label texts as `classify` does. A blank text's confidence and probabilities are NaN."""
+        texts = as_texts(texts)
+        scores, lengths = self._scores_and_lengths(texts, topics)
+        probabilities = self._probabilities(scores)
+        positions = self.labels_of(probabilities)
+        confidence = probabilities[np.arange(len(positions)), positions]
+        if min_confidence:
+            positions[confidence < min_confidence] = len(self.classes)
+        if np.count_nonzero(lengths) < len(lengths):
+            blank = blank_among(texts, np.flatnonzero(lengths == 0))
+            positions[blank], confidence[blank], probabilities[blank] = len(self.classes) + 1, np.nan, np.nan
+        return Choices(positions, confidence, probabilities)
+
+    def labels_of(self, probabilities: Doubles) -> NDArray[np.intp]:
+        """The position in `classes` of each row's label: the likeliest class once `tilt` is added."""
+        return (probabilities * np.exp(self.tilt)).argmax(axis=1)
 
     @property
-    def answers(self) -> tuple[str, ...]:
-        return (*self.classes, UNSURE)
+    def answers(self) -> tuple[str | None, ...]:
+        return (*self.classes, UNSURE, None)
 
     def scores(self, texts: Any, topics: Any = None) -> NDArray[np.float32]:
         """The log odds, with a column for each of the predictor's outputs."""
-        texts = as_texts(texts)
-        scores = joined(
-            lambda rows: [self.predictor.batch_scores(tokenise_batch(texts[rows], self.steps))], len(texts)
-        )[0]
-        if self.encoder:
-            scores += self.encoder.scores(texts)
-        if topics is not None:
-            adjust(scores, texts, self.steps, routes(self.topics, topics, len(texts)))
-        return scores
+        return self._scores_and_lengths(as_texts(texts), topics)[0]
 
     def proba_of_tokens(self, tokens: Tokens) -> Doubles:
         """The general, linear part's answer for texts that are already tokenised with this model's steps."""
@@ -125,34 +135,34 @@ class Model:
             ],
         }, arrays
 
+    def _scores_and_lengths(self, texts: Texts, topics: Any) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        def of_batch(rows: slice) -> list[NDArray]:
+            tokens = tokenise_batch(texts[rows], self.steps)
+            return [self.predictor.batch_scores(tokens), tokens.bounds[1:] - tokens.bounds[:-1]]
+
+        scores, lengths = joined(of_batch, len(texts))
+        if self.encoder:
+            scores += self.encoder.scores(texts)
+        if topics is not None:
+            adjust(scores, texts, self.steps, routes(self.topics, topics, len(texts)))
+        return scores, lengths
+
     def _probabilities(self, scores: NDArray[np.float32]) -> Doubles:
         probabilities = np.zeros((len(scores), len(self.classes)))
         probabilities[:, -scores.shape[1] :] = scores
-        _softmax_and_settle(probabilities, self.tilt)
+        _softmax(probabilities)
         return probabilities
 
 
 @kernel
-def _softmax_and_settle(rows: Doubles, tilt: Doubles) -> None:
-    """From log odds to probabilities, in place.
-
-    Where the tilt gives a close call to a rarer class, it and the classes ahead of it share their
-    probability evenly. That is the least change that leaves the label the most probable class.
-    """
+def _softmax(rows: Doubles) -> None:
+    """Turn log odds into probabilities, in place. NumPy is slow along so short an axis."""
     for row in rows:
-        label, highest = 0, row[0]
-        for other in range(1, len(row)):
-            highest = max(highest, row[other])
-            if row[other] + tilt[other] > row[label] + tilt[label]:
-                label = other
-        total = 0.0
-        for other in range(len(row)):
-            row[other] = np.exp(row[other] - highest)
-            total += row[other]
-        own, pooled, sharers = row[label], 0.0, 0
-        for other in range(len(row)):
-            if row[other] >= own:
-                pooled, sharers = pooled + row[other], sharers + 1
-        for other in range(len(row)):
-            edge = 1e-6 * ((other == label) * sharers - 1)
-            row[other] = (pooled / sharers * (1 + edge) if row[other] >= own else row[other]) / total
+        highest, total = row[0], 0.0
+        for value in row:
+            highest = max(highest, value)
+        for column in range(len(row)):
+            row[column] = np.exp(row[column] - highest)
+            total += row[column]
+        for column in range(len(row)):
+            row[column] /= total

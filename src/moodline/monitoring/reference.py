@@ -73,5 +73,5 @@ def measures(model: Model, vocabulary: Vocabulary, texts: pa.Array | pa.ChunkedA
     words = tokens.keep(is_word(tokens))
     unseen = words.keep(vocabulary.uses_of(words.hashes) == 0).lengths / words.lengths.clip(min=1)
     probabilities = model.predict_proba(texts)
-    labels = np.arange(len(model.classes))[:, None] == probabilities.argmax(axis=1)
+    labels = np.arange(len(model.classes))[:, None] == model.labels_of(probabilities)
     return np.vstack([unseen, probabilities.max(axis=1), labels])

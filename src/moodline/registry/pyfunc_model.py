@@ -33,16 +33,17 @@ class Sentiment(PythonModel):
         if not _TEXT_COLUMN.search(name := str(model_input.columns[0])):
             raise ValueError(f"The first column is {name!r}: put the texts first, in a column named text.")
         topics = list((params or {}).get("topics", []))
-        probabilities = self.model.predict_proba(
+        positions, confidence, probabilities = self.model.choose(
             model_input, topics[0] if len(topics) == 1 else topics or None
         )
-        best = probabilities.argmax(axis=1)
         columns = {f"probability_{label}": probabilities[:, i] for i, label in enumerate(self.model.classes)}
         answers = {
-            "label": pd.array(self.model.classes, dtype="str").take(best),
-            "confidence": probabilities[np.arange(len(best)), best],
+            "label": pd.array(self.model.answers, dtype="str").take(positions),
+            "confidence": confidence,
         }
-        return pd.DataFrame(answers | columns, index=model_input.index, copy=False)
+        table = pd.DataFrame(answers | columns, index=model_input.index, copy=False)
+        # MLflow's server would write a blank text's NaN as it is, which is not JSON.
+        return table.astype(object).where(table.notna(), None) if np.isnan(confidence).any() else table
 
 
 set_model(Sentiment())

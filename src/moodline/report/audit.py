@@ -36,7 +36,8 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
             f"{dataset.source} has no labelled row that {version} did not train on: give newer ones."
         )
     part = whole.take(np.sort(distinct[~seen]))
-    evaluation = evaluate(part.labels, model.predict_proba(part.texts, part.topics), model.classes)
+    probabilities = model.predict_proba(part.texts, part.topics)
+    evaluation = evaluate(part.labels, probabilities, model.classes, model.labels_of(probabilities))
 
     folder = home() / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-evaluation"
     left_out = {

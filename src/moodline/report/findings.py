@@ -51,9 +51,10 @@ def shorten(text: str) -> str:
 def find_weaknesses(model: Model, part: Part) -> Weaknesses:
     """`part.labels` are positions in the model's classes."""
     probabilities = model.predict_proba(part.texts, part.topics)
-    predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    predicted = model.labels_of(probabilities)
+    confidence = probabilities[np.arange(len(part)), predicted]
     slices = {
-        name: evaluate(part.labels[rows], probabilities[rows], model.classes)
+        name: evaluate(part.labels[rows], probabilities[rows], model.classes, predicted[rows])
         for name, rows in text_slices(part).items()
     }
     wrong = np.flatnonzero(predicted != part.labels)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -53,10 +53,12 @@ def connected(address: str) -> Iterator["Client"]:
 
 
 @contextmanager
-def classifier(found: Found, min_confidence: float, dask: str | None) -> Iterator["Classify"]:
+def classifier(
+    found: Found, min_confidence: float, dask: str | None, probabilities: bool = False
+) -> Iterator["Classify"]:
     """Labels texts here, or cuts each batch into a shard for every worker. The model is sent once."""
     if dask is None:
-        yield found.classifier(min_confidence)
+        yield found.classifier(min_confidence, probabilities)
         return
     with connected(dask) as client:
         from distributed import KilledWorker
@@ -64,7 +66,7 @@ def classifier(found: Found, min_confidence: float, dask: str | None) -> Iterato
         [model] = client.scatter([found], broadcast=True, hash=False)
         submit = partial(client.submit, _classify, model, pure=False, allow_other_workers=True)
 
-        def classify(texts: pa.Array, topics: pa.Array | None) -> tuple[pa.Array, Any]:
+        def classify(texts: pa.Array, topics: pa.Array | None) -> pa.RecordBatch:
             try:
                 client.wait_for_workers(1, timeout=_WORKER_SECONDS)
                 workers = list(client.nthreads())
@@ -74,19 +76,19 @@ def classifier(found: Found, min_confidence: float, dask: str | None) -> Iterato
                         texts.take(rows),
                         None if topics is None else topics.take(rows),
                         min_confidence,
+                        probabilities,
                         workers=[worker],
                     )
                     for rows, worker in zip(parts, workers, strict=True)
                 ]
-                labels, confidence = zip(*client.gather(shards), strict=True)
+                return pa.concat_batches(client.gather(shards))
             except (CancelledError, KilledWorker, OSError) as error:
                 raise PassingFault(f"The Dask cluster lost a shard ({error}): check its workers.") from None
-            return pa.concat_arrays(labels), np.concatenate(confidence)
 
         yield classify
 
 
 def _classify(
-    found: Found, texts: pa.Array, topics: pa.Array | None, min_confidence: float
-) -> tuple[pa.Array, Any]:
-    return found.classifier(min_confidence)(texts, topics)
+    found: Found, texts: pa.Array, topics: pa.Array | None, min_confidence: float, probabilities: bool
+) -> pa.RecordBatch:
+    return found.classifier(min_confidence, probabilities)(texts, topics)

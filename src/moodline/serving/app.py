@@ -58,9 +58,9 @@ def create_app(champion: Champion, max_bytes: int) -> FastAPI:
         )
         return Explained(
             label=labels[0],
-            confidence=confidence[0],
+            confidence=confidence[0] if labels[0] else None,
             model=Answerer.of(found),
-            explanation=explanation_of(model, request.text, request.topic),
+            explanation=explanation_of(model, request.text, request.topic) if labels[0] else None,
             polarity={label: polarity_of(label) for label in model.classes},
         )
 
@@ -85,7 +85,7 @@ def _predicted(found: Found, request: PredictRequest) -> Predicted:
         request.each_text, request.each_topic, min_confidence=request.min_confidence
     )
     pairs = zip(labels.tolist(), confidence.tolist(), strict=True)
-    predictions = [{"label": label, "confidence": chance} for label, chance in pairs]
+    predictions = [{"label": label, "confidence": chance if label else None} for label, chance in pairs]
     return Predicted.model_validate({"model": Answerer.of(found), "predictions": predictions})
 
 

@@ -67,8 +67,8 @@ class Answerer(BaseModel):
 
 
 class Prediction(BaseModel):
-    label: str = Field(description="One of the model's classes, or unsure.")
-    confidence: float = Field(description="The probability of the likeliest class.")
+    label: str | None = Field(description="One of the model's classes, or unsure; null for a blank text.")
+    confidence: float | None = Field(description="The probability of the class that the model chose.")
 
 
 class Predicted(BaseModel):
@@ -78,7 +78,7 @@ class Predicted(BaseModel):
 
 class Explained(Prediction):
     model: Answerer
-    explanation: Explanation
+    explanation: Explanation | None
     polarity: dict[str, int | None] = Field(description="What each class's name says: 1, 0, -1 or null.")
 
 

@@ -35,8 +35,8 @@ function showAnswer({ label, confidence, explanation, polarity, model }) {
   find("#words").replaceChildren();
   for (const word of words) find("#words").append(wordItem(word, strongest));
   find("#sum").textContent = exact
-    ? `The words, and ${signed(bias)} that any text gets, add up to log odds of ${signed(score)}.`
-    : `Each number is what the log odds of ${signed(score)} lose without that word.`;
+    ? `The words, and ${signed(bias)} that any text gets, add up to a lead of ${signed(score)} in log odds.`
+    : `Each number is what the lead of ${signed(score)} in log odds loses without that word.`;
   showModel(model);
 }
 

@@ -62,6 +62,12 @@ def code_points(texts: Texts) -> Points:
     return Points(np.frombuffer(bytearray(joined, "utf-32-le", "replace"), np.uint32), bounds)
 
 
+def blank_among(texts: Texts, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Those of `rows` whose text is missing, empty or only white space."""
+    some = [texts[row] for row in rows] if isinstance(texts, Sequence) else texts.take(rows).to_pylist()
+    return rows[[not _as_string(text).strip() for text in some]]
+
+
 def _column_names(table: Any) -> Sequence[Any]:
     return table.column_names if hasattr(table, "column_names") else table.columns
 
