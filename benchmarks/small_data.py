@@ -13,8 +13,7 @@ from sklearn.model_selection import StratifiedShuffleSplit
 
 from moodline.data.labelled import read_labelled
 from moodline.data.parts import Part
-from moodline.data.split import as_part, merge_repeats
-from moodline.evaluation.leaderboard import ranked
+from moodline.data.split import as_part, deduplicate
 from moodline.models.corpus import build_corpus
 from moodline.models.training import Trainer
 from moodline.models.variants import variants_named
@@ -27,15 +26,16 @@ def winners_answers(train: Part, test: Part, classes: tuple[str, ...]) -> np.nda
     """As `moodline train` chooses: every variant, by validation."""
     variants = [variant.suited_to(len(train)) for variant in variants_named([])]
     trainer = Trainer(build_corpus(tokenise(train.texts), train.labels, classes, variants))
-    winner = ranked(list(in_threads(trainer.train, variants)))[0]
-    return trainer.refit(winner).predict_proba(test.texts).argmax(axis=1)
+    winner, _ = trainer.rank(list(in_threads(trainer.train, variants)))[0]
+    return trainer.refit(winner).choose(test.texts).positions
 
 
 def compare(source: str, splits: int, autotune_seconds: int) -> list[str]:
     dataset = read_labelled(source, ReadOptions())
     classes = tuple(dataset.label_counts)
-    whole = as_part(dataset, classes)
-    distinct, scores = np.sort(merge_repeats(whole)[0]), []
+    whole, distinct, _ = deduplicate(as_part(dataset, classes))
+    # One row of each group, so that a random split cannot part near-duplicates.
+    distinct, scores = np.sort(distinct[np.unique(whole.groups[distinct], return_index=True)[1]]), []
     for rows in StratifiedShuffleSplit(splits, test_size=0.2, random_state=0).split(
         distinct, whole.labels[distinct]
     ):

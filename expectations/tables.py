@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from moodline.data.dataset import Dataset
+from moodline.data.near_duplicates import is_in
 from moodline.data.parts import Split
 
 
@@ -43,7 +44,7 @@ def class_summary(dataset: Dataset) -> pd.DataFrame:
 
 def split_summary(split: Split) -> pd.DataFrame:
     """One row for each class."""
-    seen = pc.is_in(split.test.keys, pa.array(split.train.keys)).to_numpy(zero_copy_only=False)
+    seen = is_in(split.test.keys, split.train.keys) | is_in(split.test.groups, split.train.groups)
     labels = {
         "training_rows": split.train.labels,
         "test_rows": split.test.labels,

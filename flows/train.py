@@ -63,5 +63,5 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
 
     version = log_and_register(run, outcome, dataset)
     decision = promote(version, outcome, cases)
-    discard_checkpoint(field.trained)
+    discard_checkpoint([trained for trained, _ in field.ranking])
     return report(run, version, outcome, dataset, decision, verdict.warnings, diagnosis)

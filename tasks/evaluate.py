@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from moodline.data.parts import Split
-from moodline.evaluation.leaderboard import entry_for, measure, ranked
+from moodline.evaluation.leaderboard import entry_for, measure
 from moodline.evaluation.outcome import Outcome
 from moodline.evaluation.topics import compare_topics
 from moodline.models.routing import TopicModel
@@ -24,10 +24,9 @@ def evaluate(
     test_tokens: Tokens,
     settings: Settings,
 ) -> Outcome:
-    ranking = ranked(field.trained)
     with ThreadPoolExecutor(1) as beside:
-        refitted = beside.submit(trainer.refit, ranking[0])
-        leaderboard = tuple(entry_for(trained, split.test, test_tokens) for trained in ranking)
+        refitted = beside.submit(trainer.refit, field.winner)
+        leaderboard = tuple(entry_for(*ranked, split.test, test_tokens) for ranked in field.ranking)
     model = replace(refitted.result(), topics=topics, topic_column=split.topic_column)
     return Outcome(
         settings,

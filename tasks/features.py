@@ -29,5 +29,6 @@ def build_features(split: Split, tokens: Tokens, settings: Settings) -> tuple[Tr
         variant.suited_to(len(tokens), settings.steps_on, settings.steps_off, settings.encoder)
         for variant in variants_named(settings.variants)
     ]
-    corpus = build_corpus(tokens, split.train.labels, split.classes, variants, split.train.texts)
+    train = split.train
+    corpus = build_corpus(tokens, train.labels, split.classes, variants, train.texts, train.groups)
     return Trainer(corpus, settings.metric, settings.tune, settings.seed), variants

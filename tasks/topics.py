@@ -1,7 +1,6 @@
 """Tries a model for each large topic, on top of the winner."""
 
 from moodline.data.parts import Split
-from moodline.evaluation.leaderboard import ranked
 from moodline.models.routing import TopicModel
 from moodline.models.topics import Proposal, TopicRows, accepted, large_topics, propose
 from moodline.models.training import Trainer
@@ -19,7 +18,7 @@ def train_topic(topic: TopicRows, classes: tuple[str, ...], steps: Steps, seed: 
 def train_topics(field: Field, trainer: Trainer, split: Split, dask: str | None) -> dict[str, TopicModel]:
     if split.train.topics is None:
         return {}
-    winner = ranked(field.trained)[0]
+    winner = field.winner
     topics = large_topics(trainer, split.train.topics, winner.validation)
     shared = {"classes": split.classes, "steps": winner.variant.steps, "seed": trainer.seed}
     states = spread(train_topic, [{"topic": topic, **shared} for topic in topics], dask)

@@ -15,15 +15,21 @@ from moodline.tasks.stage import say, stage, warn
 
 
 class Field(NamedTuple):
-    trained: list[Trained]
+    ranking: list[tuple[Trained, float]]
+    """The best first, each with its validation score."""
     failures: dict[str, str]
+
+    @property
+    def winner(self) -> Trained:
+        return self.ranking[0][0]
 
 
 @stage("train", run_name="train {variant.name}")
 def train_variant(trainer: Trainer, variant: Variant, tuned: Tuned | None = None) -> Trained:
     trained = train_with(tuned, trainer, variant) if tuned else trainer.train(variant)
     score = f"{METRIC_NAMES[trainer.metric]} {100 * trained.validation.score:.1f}"
-    say(f"Trained {variant.name} in {trained.seconds:.1f} s: {score} on validation rows.")
+    rows = len(trained.validation.rows)
+    say(f"Trained {variant.name} in {trained.seconds:.1f} s: {score} on {rows:,} validation rows.")
     return trained
 
 
@@ -33,17 +39,17 @@ def train_variants(trainer: Trainer, variants: list[Variant], dask: str | None) 
     with_encoder = [variant for variant in variants if variant.encoder]
     calls = [{"trainer": trainer.only_for(variant), "variant": variant} for variant in linear]
     states = spread(train_variant, calls, dask) + _train_with_encoder(trainer, with_encoder)
-    field = Field([], {})
+    trained, failures = [], {}
     for variant, state in zip(linear + with_encoder, states, strict=True):
         result = state.result(raise_on_failure=False)
         if isinstance(result, Trained):
-            field.trained.append(result)
+            trained.append(result)
         else:
-            field.failures[variant.name] = f"{type(result).__name__}: {result}"
-            warn(f"{variant.name} failed: {field.failures[variant.name]}")
-    if not field.trained:
-        raise MoodlineError(f"No variant could be trained. {next(iter(field.failures.values()))}")
-    return field
+            failures[variant.name] = f"{type(result).__name__}: {result}"
+            warn(f"{variant.name} failed: {failures[variant.name]}")
+    if not trained:
+        raise MoodlineError(f"No variant could be trained. {next(iter(failures.values()))}")
+    return Field(trainer.rank(trained), failures)
 
 
 def _train_with_encoder(trainer: Trainer, variants: list[Variant]) -> list[State]:

@@ -26,7 +26,7 @@ def test_the_validation_score_is_the_finished_models_on_rows_that_it_never_saw(t
     )
     for variant in variants:
         trained = train_with(tuned, trainer, variant)
-        predicted = trained.model.predict_proba(texts).argmax(axis=1)
+        predicted = trained.model.choose(texts).positions
         assert f1_score(labels, predicted, average="macro") == pytest.approx(trained.validation.score)
 
 

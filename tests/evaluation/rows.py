@@ -16,4 +16,5 @@ def part_of(texts, labels, topics=None):
     if topics is not None:
         columns["topic"] = pa.array(topics).dictionary_encode()
     rows = pa.table(columns)
-    return Part(rows, np.asarray(labels, dtype=np.int32), keys_of(rows["text"]))
+    keys = keys_of(rows["text"])
+    return Part(rows, np.asarray(labels, dtype=np.int32), keys, keys)

@@ -31,7 +31,7 @@ def split(training, test, leaked=0):
     def part(counts, first_key):
         labels = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         keys = np.arange(len(labels), dtype=np.uint64) + np.uint64(first_key)
-        return Part(pa.table({"line": keys}), labels, keys)
+        return Part(pa.table({"line": keys}), labels, keys, keys)
 
     classes = ("neg", "pos")[: len(training)]
     return Split(classes, part(training, 2**63), part(test, 2**63 + sum(training) - leaked), Merged(0, 0, 0))

@@ -34,7 +34,7 @@ def split(dataset):
 def outcome_of(split):
     tokens = preprocess.fn(split, SETTINGS)
     trainer, variants = build_features.fn(split, tokens.train, SETTINGS)
-    field = Field([train_variant.fn(trainer, variant) for variant in variants], {})
+    field = Field(trainer.rank([train_variant.fn(trainer, variant) for variant in variants]), {})
     return evaluate.fn(field, {}, trainer, split, tokens.test, SETTINGS)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import moodline
-from moodline.evaluation.leaderboard import ranked
 from moodline.models import finishing, training
 from moodline.models.calibration import Calibration
 from moodline.models.corpus import build_corpus
@@ -73,9 +72,26 @@ def test_macro_recall_finds_more_of_a_rare_class_than_accuracy_does(example):
 
 
 def test_a_tie_goes_to_the_better_probabilities(example):
-    trained = trainer_for(example.train.texts, example.train.labels, tune=False).train(SVM)
-    vaguer = replace(trained, variant=VARIANTS["afinn"], validation=replace(trained.validation, log_loss=1e9))
-    assert ranked([vaguer, trained])[0] is trained
+    trainer = trainer_for(example.train.texts, example.train.labels, tune=False, metric="accuracy")
+    trained = trainer.train(SVM)
+    validation = replace(trained.validation, log_odds=trained.validation.log_odds / 10)
+    vaguer = replace(trained, variant=VARIANTS["afinn"], validation=validation)
+    assert trainer.rank([vaguer, trained])[0][0] is trained
+
+
+def test_variants_are_ranked_on_the_rows_that_all_were_validated_on(example):
+    trainer = trainer_for(example.train.texts, example.train.labels, tune=False, metric="accuracy")
+    folded = trainer.train(SVM)
+    rows, log_odds = folded.validation.rows, folded.validation.log_odds
+    easy = np.flatnonzero(log_odds.argmax(axis=1) == example.train.labels[rows])[:200]
+    worse = np.where(np.arange(200)[:, None] < 2, -log_odds[easy], log_odds[easy])
+    on_a_slice = replace(folded.validation, rows=rows[easy], log_odds=worse, score=0.99)
+    sliced = replace(folded, variant=VARIANTS["encoder"], validation=on_a_slice)
+    assert folded.validation.score < sliced.validation.score
+    assert [(each.variant.name, score) for each, score in trainer.rank([sliced, folded])] == [
+        ("svm", 1),
+        ("encoder", 0.99),
+    ]
 
 
 def test_calibration_recovers_the_true_slope_and_shift():

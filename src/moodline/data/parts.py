@@ -1,11 +1,21 @@
 """What sampling and splitting give."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+
+class Members(NamedTuple):
+    """The source's rows that have a near-duplicate, those that were merged away included."""
+
+    groups: NDArray[np.uint64]
+    keys: NDArray[np.uint64]
+
+
+NO_MEMBERS = Members(np.zeros(0, np.uint64), np.zeros(0, np.uint64))
 
 
 @dataclass(frozen=True)
@@ -17,6 +27,9 @@ class Part:
     labels: NDArray[np.int32]
     """Positions in `Split.classes`."""
     keys: NDArray[np.uint64]
+    groups: NDArray[np.uint64]
+    """Shared by near-duplicates: the key of the likeliest original among them."""
+    members: Members = NO_MEMBERS
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -30,15 +43,16 @@ class Part:
         return self.rows["topic"] if "topic" in self.rows.column_names else None
 
     def take(self, positions: NDArray[np.integer]) -> Self:
-        return type(self)(self.rows.take(positions), self.labels[positions], self.keys[positions])
+        arrays = {name: getattr(self, name)[positions] for name in ("labels", "keys", "groups")}
+        return replace(self, rows=self.rows.take(positions), **arrays)
 
 
 @dataclass(frozen=True)
 class Merged:
-    """What became of rows that share a key."""
+    """What became of repeated rows."""
 
     repeats: int
-    """Rows left out because another row stands for their key."""
+    """Rows left out because another row stands for them: one with their key, or a near-duplicate."""
     conflicts: int
     """Keys that came with more than one label, ties included."""
     tied_rows: int

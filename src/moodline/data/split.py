@@ -1,5 +1,6 @@
-"""Merges repeats, samples, and splits so that a text is on the same side in every run."""
+"""Merges repeats, samples, and splits so that a text and its near-duplicates are on one side."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from moodline.data.dataset import Dataset
 from moodline.data.keys import keys_of, scramble
-from moodline.data.parts import Merged, Part, Split
+from moodline.data.near_duplicates import NearDuplicates, find_near_duplicates, is_in, repeated
+from moodline.data.parts import Members, Merged, Part, Split
 from moodline.errors import MoodlineError
 from moodline.models.routing import topic_key
 from moodline.text.spelling import hash_words
@@ -18,11 +20,10 @@ Positions = NDArray[np.int64]
 
 
 def split_by_key(dataset: Dataset, sample: int | Literal["all"], test_share: float, seed: int) -> Split:
-    """The key alone puts a text in the training or the test pool. The seed only picks from the pools."""
+    """A text's group alone puts it in the training or the test pool. The seed only picks from the pools."""
     classes = tuple(dataset.label_counts)
-    whole = as_part(dataset, classes)
-    distinct, merged = merge_repeats(whole)
-    in_test = whole.keys[distinct] < np.uint64(test_share * 2**64)
+    whole, distinct, merged = deduplicate(as_part(dataset, classes))
+    in_test = whole.groups[distinct] < np.uint64(test_share * 2**64)
     train_rows, test_rows = None, None
     if sample != "all" and len(distinct) > sample:
         test_rows = round(sample * test_share)
@@ -33,11 +34,18 @@ def split_by_key(dataset: Dataset, sample: int | Literal["all"], test_share: flo
 
 
 def split_with_test(dataset: Dataset, test: Dataset, sample: int | Literal["all"], seed: int) -> Split:
-    """The test file is used whole, and training rows that repeat it are left out."""
+    """The test file is used whole, and training rows that repeat it, or nearly so, are left out."""
     classes = tuple(dataset.label_counts)
     whole, test_part = as_part(dataset, classes), as_part(test, classes)
-    distinct, merged = merge_repeats(whole)
-    leaks = np.isin(whole.keys[distinct], test_part.keys)
+    both = pa.chunked_array(whole.texts.chunks + test_part.texts.chunks, whole.texts.type)
+    near = find_near_duplicates(both, np.concatenate([whole.keys, test_part.keys]))
+    of_source, of_test = (
+        NearDuplicates(*(values[side] for values in near))
+        for side in (slice(len(whole)), slice(len(whole), None))
+    )
+    whole, distinct, merged = deduplicate(whole, of_source)
+    test_part = _grouped(test_part, np.arange(len(test_part)), of_test)
+    leaks = is_in(whole.keys[distinct], test_part.keys) | is_in(of_source.groups[distinct], of_test.groups)
     train = _draw(whole, distinct[~leaks], None if sample == "all" else sample, seed)
     return Split(classes, train, test_part, merged, int(leaks.sum()), dataset.choices.get("topic column"))
 
@@ -50,16 +58,28 @@ def as_part(dataset: Dataset, classes: tuple[str, ...]) -> Part:
             f"{', '.join(classes)}: rename them with --labels, or leave them out with --drop-labels."
         )
     labels = pc.index_in(dataset.rows["label"], pa.array(classes, pa.string())).to_numpy()
-    return Part(dataset.rows, labels, keys_of(dataset.rows["text"]))
+    keys = keys_of(dataset.rows["text"])
+    return Part(dataset.rows, labels, keys, groups=keys)
+
+
+def deduplicate(part: Part, near: NearDuplicates | None = None) -> tuple[Part, Positions, Merged]:
+    """The part with its groups filled in, and the positions of the rows that stand for all the others.
+
+    Near-duplicates merge only if they have the same label and topic, so no disagreement is voted away.
+    """
+    near = near or find_near_duplicates(part.texts, part.keys)
+    rows, merged = merge_repeats(part)
+    label_and_topic = scramble.py_func(part.labels.astype(np.uint64)) ^ _identities(part) ^ part.keys
+    originals = _first_ranked((near.copies ^ label_and_topic)[rows], near.ranks[rows])
+    kept = rows[originals == np.arange(len(rows))]
+    return _grouped(part, rows, near), kept, replace(merged, repeats=merged.repeats + len(rows) - len(kept))
 
 
 def merge_repeats(part: Part) -> tuple[Positions, Merged]:
     """One row for each key and topic, with the majority's label. Ties are set aside."""
     identities = _identities(part)
-    order = np.argsort(identities)
-    same_as_next = np.diff(identities[order]) == 0
-    repeated = np.append(same_as_next, False) | np.append(False, same_as_next)
-    single, rows = order[~repeated[: len(order)]], order[repeated[: len(order)]]
+    rows = repeated(identities)
+    single = np.delete(np.arange(len(part)), rows)
     if not len(rows):
         return single, Merged(0, 0, 0)
 
@@ -80,6 +100,25 @@ def merge_repeats(part: Part) -> tuple[Positions, Merged]:
     return np.concatenate([single, winners]), Merged(
         len(rows) - len(winners) - tied_rows, conflicts, tied_rows
     )
+
+
+def _grouped(part: Part, rows: Positions, near: NearDuplicates) -> Part:
+    """A group goes by its original's key, so copies that arrive later follow it to its side of the split."""
+    keys, groups = part.keys[rows], part.keys.copy()
+    originals = keys[_first_ranked(near.groups[rows], near.ranks[rows])]
+    # One key can stand in several topics, spelt in ways that normalise differently.
+    groups[rows] = originals[_first_ranked(keys, originals)]
+    members = rows[repeated(groups[rows])]
+    return replace(part, groups=groups, members=Members(groups[members], part.keys[members]))
+
+
+def _first_ranked(ids: NDArray[np.uint64], ranks: NDArray[np.uint64]) -> Positions:
+    """For each row, the position of the lowest-ranked row with its id."""
+    firsts, rows = np.arange(len(ids)), repeated(ids)
+    rows = rows[np.argsort(ranks[rows], kind="stable")]
+    _, first, which = np.unique(ids[rows], return_index=True, return_inverse=True)
+    firsts[rows] = rows[first[which]]
+    return firsts
 
 
 def _identities(part: Part) -> NDArray[np.uint64]:

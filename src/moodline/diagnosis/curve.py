@@ -72,6 +72,8 @@ def learning_curve(trainer: Trainer, fast: Variant) -> LearningCurve:
         # Each fold begins with other rows, so that one lucky handful does not decide the small sizes.
         held_out, others = np.split(np.roll(rows, -start), [min(size, len(rows) - start)])
         tokens = corpus.tokens[held_out]
+        if corpus.groups is not None:
+            others = others[np.isin(corpus.groups[others], corpus.groups[held_out], invert=True)]
         for divisor, count in sizes.items():
             scores = trainer.fit_on(fast, others[:count]).predictor.scores(tokens)
             answers[divisor].append(per_class(scores).argmax(axis=1))

@@ -18,4 +18,5 @@ def with_matrix(trainer: Trainer, variant: Variant) -> Trainer:
     corpus = trainer.corpus
     if corpus.only_for(variant).matrices:
         return trainer
-    return replace(trainer, corpus=build_corpus(corpus.tokens, corpus.labels, corpus.classes, [variant]))
+    rebuilt = build_corpus(corpus.tokens, corpus.labels, corpus.classes, [variant], groups=corpus.groups)
+    return replace(trainer, corpus=rebuilt)

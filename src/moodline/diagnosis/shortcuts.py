@@ -58,8 +58,9 @@ def find_shortcut(trainer: Trainer, fast: Variant) -> Shortcut | None:
     cues, marked = _cues(tokens, labels, len(corpus.classes))
     if not cues:
         return None
+    groups = corpus.groups_of(slice(_EXAMINED_ROWS))
     accuracy, without = (
-        _accuracy(build_corpus(texts, labels, corpus.classes, [fast]), fast, trainer.seed)
+        _accuracy(build_corpus(texts, labels, corpus.classes, [fast], groups=groups), fast, trainer.seed)
         for texts in (tokens, tokens.keep(~marked))
     )
     return Shortcut(tuple(cues), float(np.mean(tokens.keep(marked).lengths > 0)), accuracy, without)

@@ -53,16 +53,16 @@ def fine_tune_for(
     return Tuned(encoder, rows, held_out, scores, time.perf_counter() - start)
 
 
-def hold_out(trainer: Trainer) -> list[Rows]:
+def hold_out(trainer: Trainer) -> tuple[Rows, Rows]:
     """Validation rows and the rest. A fold would cost a fine-tuning, so small data gives a wider slice."""
     rows = trainer.shuffled()
     if not trainer.is_small:
-        return np.split(rows, [round(len(rows) * VALIDATION_SHARE)])
+        return trainer.hold_out(rows, slice(round(len(rows) * VALIDATION_SHARE)))
     share = np.clip(_ENOUGH_TO_VALIDATE / len(rows), VALIDATION_SHARE, _MOST_HELD_OUT)
     # Even steps through the rows in order of class give each class its share.
     by_class = rows[np.argsort(trainer.corpus.labels[rows], kind="stable")]
     chosen = np.arange(min(0.5 / share, len(rows) - 1), len(rows), 1 / share).astype(np.int64)
-    return [by_class[chosen], np.delete(by_class, chosen)]
+    return trainer.hold_out(by_class, chosen)
 
 
 def train_with(tuned: Tuned, trainer: Trainer, variant: Variant) -> Trained:

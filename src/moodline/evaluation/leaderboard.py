@@ -1,4 +1,4 @@
-"""Measures trained variants on the test part, and ranks them by validation alone."""
+"""Measures trained variants on the test part."""
 
 import time
 from dataclasses import replace
@@ -14,15 +14,6 @@ from moodline.text import Tokens
 _ROWS_TO_TIME_AN_ENCODER = 200
 
 
-def ranked(trained: list[Trained]) -> list[Trained]:
-    """Best first. A tie goes to the better probabilities."""
-
-    def rank(each: Trained) -> tuple[float, float, str]:
-        return -each.validation.score, each.validation.log_loss / len(each.validation.rows), each.variant.name
-
-    return sorted(trained, key=rank)
-
-
 def measure(model: Model, test: Part, tokens: Tokens) -> Evaluation:
     if model.encoder or model.topics:
         probabilities = model.predict_proba(test.texts, test.topics)
@@ -31,13 +22,13 @@ def measure(model: Model, test: Part, tokens: Tokens) -> Evaluation:
     return evaluate(test.labels, probabilities, model.classes, model.labels_of(probabilities))
 
 
-def entry_for(trained: Trained, test: Part, tokens: Tokens) -> Entry:
+def entry_for(trained: Trained, validation_score: float, test: Part, tokens: Tokens) -> Entry:
     variant, model = trained.variant, trained.model
     return Entry(
         name=variant.name,
         description=variant.description,
         params=variant.params,
-        validation_score=trained.validation.score,
+        validation_score=validation_score,
         test=measure(model, test, tokens),
         fit_seconds=trained.seconds,
         texts_per_second=_speed_on_one_core(model, test),

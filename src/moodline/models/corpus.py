@@ -34,6 +34,8 @@ class Corpus:
     matrices: dict[tuple[Steps, Ngrams | None, int], Matrix]
     texts: "Texts | None" = None
     """The rows as they were written, which only an encoder reads."""
+    groups: NDArray[np.uint64] | None = None
+    """Shared by rows that repeat one another, or nearly so. Validation never parts them."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -46,6 +48,16 @@ class Corpus:
     def shares(self) -> NDArray[np.float64]:
         """Each class's share of the rows; never zero."""
         return np.maximum(np.bincount(self.labels, minlength=len(self.classes)), 0.5) / len(self)
+
+    def group_firsts(self, rows: NDArray[np.int64]) -> NDArray[np.intp]:
+        """For each of `rows`, the position among them of its group's first row."""
+        if self.groups is None:
+            return np.arange(len(rows))
+        _, first, which = np.unique(self.groups[rows], return_index=True, return_inverse=True)
+        return first[which]
+
+    def groups_of(self, rows: slice | NDArray[np.int64]) -> NDArray[np.uint64] | None:
+        return None if self.groups is None else self.groups[rows]
 
     def matrix(self, variant: Variant) -> Matrix:
         return self.matrices[variant.steps, variant.ngrams, variant.min_texts]
@@ -62,6 +74,7 @@ def build_corpus(
     classes: Sequence[str],
     variants: Sequence[Variant],
     texts: "Texts | None" = None,
+    groups: NDArray[np.uint64] | None = None,
 ) -> Corpus:
     """Builds each distinct matrix once. Counting uses no labels: each fit weighs them by its own rows."""
     labels = labels.astype(np.int32)
@@ -80,4 +93,5 @@ def build_corpus(
         rewriters,
         matrices,
         texts,
+        groups,
     )

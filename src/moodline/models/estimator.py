@@ -9,7 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from moodline.data.keys import keys_of
 from moodline.data.limits import MAX_CLASSES
+from moodline.data.near_duplicates import find_near_duplicates
 from moodline.encoder.training import fine_tune_for, train_with
 from moodline.errors import MoodlineError
 from moodline.models.calibration import Calibration
@@ -18,9 +20,10 @@ from moodline.models.training import Trainer
 from moodline.models.variants import SMALL_DATA, variants_named
 from moodline.settings import Metric, Settings
 from moodline.text import tokenise
-from moodline.text.inputs import as_texts
+from moodline.text.inputs import Texts, as_texts
 
 _MAX_IMBALANCE = 1.25
+_MIN_GROUPS = 50
 
 
 class TweetClassifier(ClassifierMixin, BaseEstimator):
@@ -62,11 +65,14 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
         corpus = build_corpus(
             tokenise(texts, variant.steps), labels, list(map(str, self.classes_)), [variant], texts
         )
+        validate = _needs_calibration(corpus) if self.validate is None else self.validate
+        if validate := bool(validate or self.tune or variant.encoder):
+            corpus = replace(corpus, groups=_groups(texts))
         trainer = Trainer(corpus, settings.metric, self.tune, settings.seed)
         if variant.encoder:
             tuned = fine_tune_for(trainer, variant.encoder)
             self.model_ = trainer.refit(train_with(tuned, trainer, variant))
-        elif self.tune or (_needs_calibration(corpus) if self.validate is None else self.validate):
+        elif validate:
             self.model_ = trainer.refit(trainer.train(variant))
         else:
             self.model_ = trainer.fit_whole(variant, Calibration(variant.learner.slope))
@@ -88,6 +94,12 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
 
 def _needs_calibration(corpus: Corpus) -> bool:
     return len(corpus) < SMALL_DATA or corpus.shares.max() > _MAX_IMBALANCE * corpus.shares.min()
+
+
+def _groups(texts: Texts) -> NDArray[np.uint64] | None:
+    """None for a few texts repeated many times: leaving one out would leave nothing to learn it from."""
+    groups = find_near_duplicates(texts, keys_of(texts)).groups
+    return groups if len(np.unique(groups)) >= _MIN_GROUPS else None
 
 
 def _encoded(y: Any, texts: int) -> tuple[NDArray, NDArray[np.int32]]:

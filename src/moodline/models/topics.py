@@ -28,6 +28,7 @@ class TopicRows:
     name: str
     tokens: Tokens
     labels: NDArray[np.int32]
+    groups: NDArray[np.uint64] | None
     validated: Rows
     """Positions among this topic's rows."""
     places: Rows
@@ -53,11 +54,8 @@ def large_topics(trainer: Trainer, topics: Texts, validation: Validation) -> lis
         if name and len(validated) >= FEWEST_ROWS:
             places = place_of[rows[validated]]
             general = validation.log_odds[places]
-            found.append(
-                TopicRows(
-                    name, corpus.tokens[rows].compacted(), corpus.labels[rows], validated, places, general
-                )
-            )
+            own = corpus.tokens[rows].compacted(), corpus.labels[rows], corpus.groups_of(rows)
+            found.append(TopicRows(name, *own, validated, places, general))
     return found
 
 
@@ -66,7 +64,8 @@ def propose(topic: TopicRows, classes: tuple[str, ...], steps: Steps, seed: int)
     from scipy.special import chdtrc
 
     variant, labels = _topic_variant(steps), topic.labels[topic.validated]
-    trainer = Trainer(build_corpus(topic.tokens, topic.labels, classes, [variant]), "accuracy", seed=seed)
+    corpus = build_corpus(topic.tokens, topic.labels, classes, [variant], groups=topic.groups)
+    trainer = Trainer(corpus, "accuracy", seed=seed)
     rows = np.arange(len(topic.labels))
     alone = trainer.out_of_fold(variant, rows, _FOLDS)[topic.validated]
     centre = alone.mean(axis=0)

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -32,7 +33,6 @@ class Validation:
     log_odds: NDArray[np.float64]
     calibration: Calibration
     score: float
-    log_loss: float
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ class Trainer:
         """Small data: cross-validate, and fit on all rows. Large: fit on all but a validation slice."""
         start, rows = time.perf_counter(), self.shuffled()
         tune = bool(variant.grid) and (len(rows) < CHEAP_TO_TUNE if self.tune is None else self.tune)
-        held_out, rows = np.split(rows, [0 if self.is_small else round(len(rows) * VALIDATION_SHARE)])
+        share = 0 if self.is_small else VALIDATION_SHARE
+        held_out, rows = self.hold_out(rows, slice(round(len(rows) * share)))
         tried = {}
         if tune or self.is_small:
             tried = self._search(variant, variant.grid if tune else (variant.c,), rows[:_STUDY_TUNING_ROWS])
@@ -74,14 +75,40 @@ class Trainer:
         seconds = time.perf_counter() - start
         return Trained(variant, model, validation.calibration, validation, grid, fitted.costs, seconds)
 
+    def hold_out(self, rows: Rows, chosen: slice | Rows) -> tuple[Rows, Rows]:
+        """Split `rows` into those at the `chosen` positions and the rest, without parting a group."""
+        is_held = np.zeros(len(rows), np.bool_)
+        is_held[chosen] = True
+        is_held = is_held[self.corpus.group_firsts(rows)]
+        return rows[is_held], rows[~is_held]
+
     def validate(self, scores: NDArray, rows: Rows, usual_slope: float) -> Validation:
         prior, labels = self.corpus.prior.sums(self.corpus.tokens[rows]), self.corpus.labels[rows]
         calibration = Calibration(usual_slope).fitted(scores, prior, labels)
         log_odds = calibration(scores, prior)
-        return Validation(rows, log_odds, calibration, self.score(log_odds, rows), log_loss(log_odds, labels))
+        return Validation(rows, log_odds, calibration, self.score(log_odds, rows))
+
+    def rank(self, trained: list[Trained]) -> list[tuple[Trained, float]]:
+        """The best first, each with its score on the validation rows that all of them share.
+
+        A tie goes to the better probabilities.
+        """
+        shared = reduce(np.intersect1d, (each.validation.rows for each in trained))
+
+        def merit(each: Trained) -> tuple[float, float, str]:
+            places = np.isin(each.validation.rows, shared)
+            log_odds, rows = each.validation.log_odds[places], each.validation.rows[places]
+            loss = log_loss(log_odds, self.corpus.labels[rows])
+            return -self.score(log_odds, rows), loss, each.variant.name
+
+        merits = list(map(merit, trained))
+        return [(trained[at], -merits[at][0]) for at in sorted(range(len(trained)), key=merits.__getitem__)]
+
+    def predicted(self, log_odds: NDArray) -> NDArray[np.intp]:
+        return (per_class(log_odds) + self.tilt).argmax(axis=1)
 
     def score(self, log_odds: NDArray, rows: Rows) -> float:
-        predicted = (per_class(log_odds) + self.tilt).argmax(axis=1)
+        predicted = self.predicted(log_odds)
         return score(self.metric, self.corpus.labels[rows], predicted, len(self.corpus.classes))
 
     def only_for(self, variant: Variant) -> Self:
@@ -104,10 +131,12 @@ class Trainer:
 
     def out_of_fold(self, variant: Variant, rows: Rows, folds: int) -> NDArray[np.float32]:
         """Each row's scores, from a fit that left it out. Every fold gets its share of each class."""
-        fold_of = np.empty(len(rows), np.int64)
-        fold_of[np.argsort(self.corpus.labels[rows], kind="stable")] = np.arange(len(rows)) % folds
-        scores = np.empty((len(rows), self.corpus.outputs), np.float32)
-        for held_out in (fold_of == fold for fold in range(min(folds, len(rows)))):
+        firsts, fold_of = self.corpus.group_firsts(rows), np.empty(len(rows), np.int64)
+        dealt = np.flatnonzero(firsts == np.arange(len(rows)))
+        by_class = dealt[np.argsort(self.corpus.labels[rows[dealt]], kind="stable")]
+        fold_of[by_class] = np.arange(len(dealt)) % folds
+        fold_of, scores = fold_of[firsts], np.empty((len(rows), self.corpus.outputs), np.float32)
+        for held_out in (fold_of == fold for fold in np.unique(fold_of)):
             predictor = self.fit_on(variant, rows[~held_out]).predictor
             scores[held_out] = predictor.scores(self.corpus.tokens[rows[held_out]])
         return scores

@@ -1,0 +1,171 @@
+"""Normalises texts so that a tweet and its copies read the same, to find near-duplicates by.
+
+A normalised text keeps its words, emoticons and emoji. It loses links, handles, hashtags, punctuation,
+and the `RT` or `via` before a handle. Versions store these hashes, so golden tests pin them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moodline.data.keys import scramble
+from moodline.parallel import joined, kernel
+from moodline.text import Flag
+from moodline.text.inputs import as_texts
+from moodline.text.spelling import HASHTAG_PREFIX, hash_words
+from moodline.text.steps import DEFAULT_STEPS
+from moodline.text.tokeniser import tokenise_batch
+from moodline.text.tokens import bounds_of
+
+Hashes = NDArray[np.uint64]
+
+_KEPT = int(Flag.WORD | Flag.EMOTICON | Flag.EMOJI)
+_MOOD = int(Flag.NEGATOR | Flag.EMOTICON | Flag.EMOJI)
+_CREDITED, _HASHTAG = int(Flag.HANDLE | Flag.URL), int(Flag.HASHTAG)
+_AFTER_PREFIX, _ZERO, _NINE = len(HASHTAG_PREFIX), ord("0"), ord("9")
+_PRIME = np.uint64(0x100000001B3)
+
+
+class Normalised(NamedTuple):
+    """Text `i` is `letters[bounds[i]:bounds[i + 1]]`, at a byte for each letter and with no spaces."""
+
+    letters: NDArray[np.uint8]
+    bounds: NDArray[np.int64]
+    hashes: Hashes
+    """Of the whole normalised text; 0 if nothing is left of it."""
+    moods: Hashes
+    """Of its negations, emoticons and emoji."""
+    cuts: NDArray[np.int32]
+    """If it ends in an ellipsis, its letters up to the last word, which may be broken; otherwise -1."""
+    tokens: NDArray[np.int32]
+    """How many it had before."""
+
+    def openings(self, length: int) -> Hashes:
+        """A hash of each text's first letters; 0 if it has fewer."""
+        hashes = np.zeros(len(self.hashes), np.uint64)
+        hash_prefixes(self.letters, self.bounds, np.full(len(hashes), length, np.int64), hashes)
+        return hashes
+
+
+def normalise(texts: Any) -> Normalised:
+    texts = as_texts(texts)
+    credits, schemes = hash_words(["rt", "mt", "via", "cc"]), hash_words(["http", "https"])
+    ellipsis, not_tag = hash_words(["..", f"{HASHTAG_PREFIX}not"])
+
+    def of_batch(rows: slice) -> list[NDArray]:
+        tokens = tokenise_batch(texts[rows], DEFAULT_STEPS)
+        count, words = len(tokens), (tokens.bounds, tokens.hashes, tokens.flags)
+        kept, last = np.zeros(len(tokens.hashes), np.bool_), np.empty(count, np.int64)
+        _choose_tokens(*words, tokens.starts, tokens.letters, credits, schemes, ellipsis, not_tag, kept, last)
+        letters = np.empty(len(tokens.letters) + len(kept), np.uint8)
+        lengths, cuts = np.zeros(count, np.int32), np.full(count, -1, np.int32)
+        hashes, moods = np.zeros(count, np.uint64), np.zeros(count, np.uint64)
+        spellings, results = (tokens.starts, tokens.sizes, tokens.letters), (lengths, hashes, moods, cuts)
+        written = _write(*words, *spellings, not_tag, kept, last, letters, *results)
+        return [letters[:written], *results, tokens.lengths.astype(np.int32)]
+
+    letters, lengths, *rest = joined(of_batch, len(texts))
+    return Normalised(letters, bounds_of(lengths), *rest)
+
+
+@kernel
+def extended(hashed: np.uint64, letter: int) -> np.uint64:
+    """The hash of a prefix that is one letter longer."""
+    return (hashed + np.uint64(letter) + np.uint64(1)) * _PRIME
+
+
+@kernel
+def hash_prefixes(
+    letters: NDArray[np.uint8], bounds: NDArray[np.int64], lengths: NDArray[np.int64], hashes: Hashes
+) -> None:
+    for row in range(len(hashes)):
+        if lengths[row] <= bounds[row + 1] - bounds[row]:
+            hashed = np.uint64(0)
+            for letter in letters[bounds[row] : bounds[row] + lengths[row]]:
+                hashed = extended(hashed, letter)
+            hashes[row] = hashed
+
+
+@kernel
+def _choose_tokens(
+    bounds: NDArray[np.int64],
+    hashes: Hashes,
+    flags: NDArray[np.uint16],
+    starts: NDArray[np.int64],
+    letters: NDArray[np.uint32],
+    credits: Hashes,
+    schemes: Hashes,
+    ellipsis: np.uint64,
+    not_tag: np.uint64,
+    kept: NDArray[np.bool_],
+    last: NDArray[np.int64],
+) -> None:
+    """Mark the tokens to keep, and for a text that ends in an ellipsis find the last of them."""
+    for row in range(len(last)):
+        start, stop, final, is_cut = bounds[row], bounds[row + 1], -1, False
+        for at in range(start, stop):
+            if hashes[at] == schemes[0] or hashes[at] == schemes[1]:
+                # A link that was cut short, whose `:/` would pass for an emoticon.
+                if stop - at <= 4:
+                    is_cut = True
+                    break
+            elif flags[at] & _HASHTAG:
+                kept[at] = hashes[at] == not_tag or _ZERO <= letters[starts[at] + _AFTER_PREFIX] <= _NINE
+            elif flags[at] & _KEPT:
+                before_name = at + 1 < stop and flags[at + 1] & _CREDITED != 0
+                kept[at] = not (before_name and _is_among(credits, hashes[at]))
+            if kept[at]:
+                final, is_cut = at, False
+            is_cut |= hashes[at] == ellipsis
+        if final < 0:
+            for at in range(start, stop):
+                kept[at] = flags[at] & _HASHTAG != 0
+        last[row] = final if is_cut else -1
+
+
+@kernel
+def _is_among(values: Hashes, wanted: np.uint64) -> bool:
+    found = False
+    for value in values:
+        found |= value == wanted
+    return found
+
+
+@kernel
+def _write(
+    bounds: NDArray[np.int64],
+    hashes: Hashes,
+    flags: NDArray[np.uint16],
+    starts: NDArray[np.int64],
+    sizes: NDArray[np.int32],
+    letters: NDArray[np.uint32],
+    not_tag: np.uint64,
+    kept: NDArray[np.bool_],
+    last: NDArray[np.int64],
+    written_letters: NDArray[np.uint8],
+    lengths: NDArray[np.int32],
+    text_hashes: Hashes,
+    moods: Hashes,
+    cuts: NDArray[np.int32],
+) -> int:
+    written = 0
+    for row in range(len(lengths)):
+        first = written
+        for at in range(bounds[row], bounds[row + 1]):
+            if not kept[at]:
+                continue
+            if at == last[row]:
+                cuts[row] = written - first
+            text_hashes[row] = scramble(text_hashes[row] + hashes[at])
+            if flags[at] & _MOOD or hashes[at] == not_tag:
+                moods[row] = scramble(moods[row] + hashes[at])
+            for letter in letters[starts[at] : starts[at] + sizes[at]]:
+                written_letters[np.uint64(written)] = letter & 0xFF
+                written += 1
+            # A number is closed, so that `order 12` is no cut copy of `order 123`.
+            if _ZERO <= letters[starts[at] + sizes[at] - 1] <= _NINE:
+                written_letters[written] = 0
+                written += 1
+        lengths[row] = written - first
+    return written
