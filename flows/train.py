@@ -62,6 +62,6 @@ def _from_rows_to_decision(job: Job, run: Run) -> Facts:
     del tokens, trainer  # Most of the memory, and the gate is about to start a second process.
 
     version = log_and_register(run, outcome, dataset)
-    decision = promote(version, outcome, cases)
+    decision = promote(version, outcome, cases, mending)
     discard_checkpoint([trained for trained, _ in field.ranking])
     return report(run, version, outcome, dataset, decision, verdict.warnings, diagnosis)

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from moodline.data.parts import Split
+from moodline.data.training_rows import TrainingRows
 from moodline.evaluation.leaderboard import entry_for, measure
 from moodline.evaluation.outcome import Outcome
 from moodline.evaluation.topics import compare_topics
@@ -28,6 +29,7 @@ def evaluate(
         refitted = beside.submit(trainer.refit, field.winner)
         leaderboard = tuple(entry_for(*ranked, split.test, test_tokens) for ranked in field.ranking)
     model = replace(refitted.result(), topics=topics, topic_column=split.topic_column)
+    validation = field.winner.validation
     return Outcome(
         settings,
         split,
@@ -35,5 +37,6 @@ def evaluate(
         field.failures,
         model,
         measure(model, split.test, test_tokens),
+        TrainingRows.of(split, validation.rows, trainer.predicted(validation.log_odds)),
         compare_topics(model, split.test),
     )

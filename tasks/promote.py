@@ -1,13 +1,16 @@
 """Puts the challenger to the gate."""
 
 from moodline.data.cases import Cases, read_cases
+from moodline.data.corrections import Mending
 from moodline.data.dataset import Dataset
+from moodline.evaluation.contender import Contender
 from moodline.evaluation.decision import Decision
-from moodline.evaluation.gate import Contender, decide
+from moodline.evaluation.gate import decide
 from moodline.evaluation.outcome import Outcome
 from moodline.registry.fresh import check_fresh_process
 from moodline.registry.layout import Version
 from moodline.registry.promotion import challenge
+from moodline.registry.rows import replace_held_out
 from moodline.tasks.stage import announce, stage
 
 _TEXTS_IN_A_FRESH_PROCESS = 500
@@ -20,17 +23,20 @@ def load_cases(path: str | None, dataset: Dataset, labels: str | None) -> Cases:
 
 
 @stage("promote")
-def promote(version: Version, outcome: Outcome, cases: Cases) -> Decision:
+def promote(version: Version, outcome: Outcome, cases: Cases, mending: Mending) -> Decision:
     split, settings = outcome.split, outcome.settings
-    challenger = Contender(outcome.model, split.train.keys, version.number)
+    challenger = Contender(outcome.model, outcome.training, outcome.held_out, version.number)
     fresh = check_fresh_process(
         version, outcome.model, split.test.texts[:_TEXTS_IN_A_FRESH_PROCESS].to_pylist()
     )
 
     def judge(champion: Contender | None) -> Decision:
-        return decide(
-            challenger, champion, split.test, split.classes, settings.metric, cases, settings.seed, [fresh]
+        decision, held_out = decide(
+            challenger, champion, split, settings.metric, mending, cases, settings.seed, [fresh]
         )
+        if held_out is not challenger.held_out:
+            replace_held_out(version, held_out, split.classes)
+        return decision
 
     decision = challenge(version, judge)
     facts = {"version": version.number, "reason": decision.reason, **outcome.final.headline}

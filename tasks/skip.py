@@ -1,7 +1,9 @@
-"""Skips a run that has been done already."""
+"""Skips a run that has been done already, if its outcome still stands."""
 
 from moodline.environment import home
 from moodline.job import Job
+from moodline.registry.layout import Version
+from moodline.registry.promotion import standing_outcome
 from moodline.registry.runs import earlier_summary
 from moodline.report.facts import Facts
 from moodline.tasks.stage import stage
@@ -9,13 +11,16 @@ from moodline.tasks.stage import stage
 
 @stage("look for changes")
 def unchanged(job: Job) -> Facts | None:
-    """The earlier run's findings, if it had the same data and settings and none of its variants failed."""
+    """The findings of an earlier run with the same data and settings, if training again would add nothing."""
     earlier = None if job.settings.force else earlier_summary(job.name, job.fingerprint)
     if earlier is None or earlier["failures"]:
         return None
+    number = earlier["decision"]["version"]
+    if not (outcome := standing_outcome(Version(job.name, number, earlier["mlflow_run"]))):
+        return None
     reason = (
-        f"The data and settings are those of version {earlier['decision']['version']}, so nothing was"
-        " trained. Use --force to train all the same."
+        f"The data and settings are those of version {number}, so nothing was trained."
+        f" Use --force to train all the same. {outcome}"
     )
     decision = {"promoted": False, "reason": reason, "version": None, "checks": []}
     return earlier | {"skipped": True, "decision": decision, "report": str(home() / earlier["report"])}

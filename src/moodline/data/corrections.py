@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from moodline.data.files import File
 from moodline.data.formats.detect import open_reader
 from moodline.data.keys import keys_of
 from moodline.data.labels import LabelRules, SetAside
+from moodline.data.near_duplicates import find_near_duplicates, is_in
+from moodline.data.parts import Part
 from moodline.data.vocabulary import canonical, name_key
 from moodline.errors import MoodlineError
 from moodline.settings import ReadOptions
@@ -44,6 +46,16 @@ class Mending:
     changed_rows: int = 0
     warnings: tuple[str, ...] = ()
     unmatched: int = 0
+    verdicts: dict[str, str | SetAside] = field(default_factory=dict)
+    """What each label means, as it was written."""
+
+    def corrected_labels(self, part: Part, classes: Sequence[str]) -> NDArray[np.int32]:
+        """The part's labels with the corrections applied; -1 for a row that is corrected to no class."""
+        labels = part.labels.copy()
+        for row, found in _matches(self.corrections, part.rows, part.keys).items():
+            verdict = self.verdicts[found[0].label]
+            labels[row] = classes.index(verdict) if verdict in classes else -1
+        return labels
 
     def reviewed(self, rows: pa.Table, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
         """For each row, whether a correction has changed or confirmed its label."""
@@ -69,15 +81,16 @@ def apply_corrections(dataset: Dataset, source: str, options: ReadOptions) -> tu
     verdicts = _verdicts(written, list(dataset.label_counts), options)
     by_topic = "topic" in dataset.rows.column_names
     corrections = _distinct(written, verdicts, by_topic)
-    matches = _matches(corrections, dataset.rows, keys_of(dataset.rows["text"]))
+    keys = keys_of(dataset.rows["text"])
+    matches = _with_copies(_matches(corrections, dataset.rows, keys), dataset.rows, keys)
     mended, changed = _relabelled(dataset, {row: verdicts[found[0].label] for row, found in matches.items()})
     used = {correction for found in matches.values() for correction in found}
     unmatched = [correction.place for correction in corrections if correction not in used]
     warning = (
         f"{len(unmatched):,} of {len(corrections):,} corrections match no kept row of {dataset.source},"
-        f" and changed nothing: {_some(unmatched)}."
+        f" and changed none of them: {_some(unmatched)}."
     )
-    return mended, Mending(corrections, changed, (warning,) if unmatched else (), len(unmatched))
+    return mended, Mending(corrections, changed, (warning,) if unmatched else (), len(unmatched), verdicts)
 
 
 def _read(file: File) -> Iterator[Correction]:
@@ -161,8 +174,22 @@ def _matches(
     matches = {row: by_key[key] for row, key in zip(hit.tolist(), keys[hit].tolist(), strict=True)}
     if "topic" in rows.column_names:
         for row, topic in zip(hit.tolist(), rows["topic"].take(hit).to_pylist(), strict=True):
-            matches[row] = [each for each in matches[row] if canonical(each.topic) in ("", canonical(topic))]
+            if topic is not None:
+                matches[row] = [c for c in matches[row] if canonical(c.topic) in ("", canonical(topic))]
     return {row: found for row, found in matches.items() if found}
+
+
+def _with_copies(
+    matches: dict[int, list[Correction]], rows: pa.Table, keys: NDArray[np.uint64]
+) -> dict[int, list[Correction]]:
+    """A corrected row stood for the near-duplicates with its label and topic, so they are corrected too."""
+    copies = find_near_duplicates(rows["text"], keys).copies
+    related = np.flatnonzero(is_in(copies, copies[list(matches)])).tolist()
+    columns = rows.select([name for name in ("label", "topic") if name in rows.column_names])
+    cells = columns.take(np.array(related, int)).to_pylist()
+    ids = {row: (copies[row], *map(canonical, own.values())) for row, own in zip(related, cells, strict=True)}
+    corrected = {ids[row]: found for row, found in matches.items()}
+    return {row: corrected[ids[row]] for row in related if ids[row] in corrected} | matches
 
 
 def _relabelled(dataset: Dataset, verdicts: dict[int, str | SetAside]) -> tuple[Dataset, int]:

@@ -1,5 +1,6 @@
 """What sampling and splitting give."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -45,6 +46,21 @@ class Part:
     def take(self, positions: NDArray[np.integer]) -> Self:
         arrays = {name: getattr(self, name)[positions] for name in ("labels", "keys", "groups")}
         return replace(self, rows=self.rows.take(positions), **arrays)
+
+
+def concatenate(parts: Sequence[Part], columns: Sequence[str] = ()) -> Part:
+    """The parts' rows in turn, with `text`, `topic` (null where there was none) and the given columns."""
+
+    def table(part: Part) -> pa.Table:
+        topics = pa.nulls(len(part)) if part.topics is None else part.topics
+        others = {name: part.rows[name] for name in columns}
+        return pa.table(
+            {"text": part.texts.cast(pa.large_string()), "topic": topics.cast(pa.string()), **others}
+        )
+
+    arrays = zip(*((part.labels, part.keys, part.groups, *part.members) for part in parts), strict=True)
+    labels, keys, groups, *members = map(np.concatenate, arrays)
+    return Part(pa.concat_tables(map(table, parts)), labels, keys, groups, Members(*members))
 
 
 @dataclass(frozen=True)

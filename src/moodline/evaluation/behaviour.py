@@ -32,8 +32,8 @@ _FRAMES = {
     "such {} weather": "not such {} weather",
     "@wxj_40p app is {} on my phone": "@wxj_40p app isn't {} on my phone",
 }
-_PRAISE = ("good", "great", "nice", "amazing", "awesome", "excellent", "perfect", "fantastic", "lovely")
-_COMPLAINT = ("bad", "awful", "terrible", "horrible", "sad", "boring", "annoying", "useless", "poor")
+PRAISE = ("good", "great", "nice", "amazing", "awesome", "excellent", "perfect", "fantastic", "lovely")
+COMPLAINT = ("bad", "awful", "terrible", "horrible", "sad", "boring", "annoying", "useless", "poor")
 _NEWS = (
     "on the bus",
     "it is tuesday",
@@ -63,6 +63,12 @@ def compare_behaviour(challenger: Model, champion: Model, texts: Sequence[str]) 
         _keeps_up(name, _agree(challenger, *pair), _agree(champion, *pair))
         for name, pair in _harmless_changes(texts).items()
     ]
+
+
+def reads_backwards(model: Model) -> bool:
+    """Whether it gives plain English praise and complaint the opposite label more often than their own."""
+    praise, complaint = _sentences(_FRAMES)
+    return _read_rightly(model, complaint, praise).sum() > _read_rightly(model, praise, complaint).sum()
 
 
 def check_cases(model: Model, cases: Sequence[tuple[str, str]]) -> Check:
@@ -102,9 +108,12 @@ def _read_rightly(model: Model, positive: Sequence[str], negative: Sequence[str]
     return np.concatenate([_reads_as(model, positive, 1), _reads_as(model, negative, -1)])
 
 
+def _sentences(frames: Iterable[str]) -> list[list[str]]:
+    return [list(starmap(str.format, product(frames, words))) for words in (PRAISE, COMPLAINT)]
+
+
 def _plain(model: Model, frames: Iterable[str] = _FRAMES) -> NDArray[np.bool_]:
-    praise, complaint = (list(starmap(str.format, product(frames, words))) for words in (_PRAISE, _COMPLAINT))
-    return _read_rightly(model, praise, complaint)
+    return _read_rightly(model, *_sentences(frames))
 
 
 def _negation(model: Model) -> NDArray[np.bool_]:

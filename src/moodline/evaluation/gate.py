@@ -1,79 +1,132 @@
 """Whether a challenger replaces the champion. A pure function: the registry acts on its answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from moodline.data.parts import Part
-from moodline.evaluation.behaviour import check_cases, compare_behaviour
+from moodline.data.corrections import Mending
+from moodline.data.near_duplicates import is_in
+from moodline.data.parts import Split
+from moodline.data.training_rows import UNKNOWN, TrainingRows
+from moodline.evaluation.behaviour import check_cases, compare_behaviour, reads_backwards
+from moodline.evaluation.contender import Contender
 from moodline.evaluation.decision import Check, Decision
-from moodline.evaluation.paired import Answers
-from moodline.evaluation.rules import beats_guessing, better_or_fresher, nowhere_worse
+from moodline.evaluation.evidence import gather
+from moodline.evaluation.held_out import NO_ROWS, HeldOut
+from moodline.evaluation.labels import check_known_labels, check_polarity, check_swapped_labels, polarity_lean
+from moodline.evaluation.retention import keeps_its_score, no_decay, no_loss_on_known_rows
+from moodline.evaluation.rules import BETTER_OR_FRESHER, beats_guessing, better_or_fresher, nowhere_worse
 from moodline.evaluation.slices import text_slices, topic_slices
-from moodline.evaluation.tally import Floats
-from moodline.models import Model
 from moodline.settings import Metric
 
 _VARIED_TEXTS = 200
+_NO_CORRECTIONS = Mending()
 
 
-@dataclass(frozen=True)
-class Contender:
-    model: Model
-    training_keys: NDArray[np.uint64]
-    version: int | str | None = None
+class _Checks(NamedTuple):
+    """In order of cause: where labels fail the scores mostly do too, and so on down."""
+
+    labels: list[Check]
+    scores: list[Check]
+    details: list[Check]
+    held_out: HeldOut
 
 
 def decide(
     challenger: Contender,
     champion: Contender | None,
-    test: Part,
-    classes: Sequence[str],
+    split: Split,
     metric: Metric,
+    mending: Mending = _NO_CORRECTIONS,
     cases: Sequence[tuple[str, str]] = (),
     seed: int = 0,
     extra_checks: Sequence[Check] = (),
-) -> Decision:
-    """Promote only if no check fails.
+) -> tuple[Decision, HeldOut]:
+    """Promote only if no check fails. Also returns the held-out rows that the challenger should keep.
 
-    `test.labels` are positions in `classes`. `cases` are the user's pairs of text and label, and
+    The challenger was trained on `split`. `cases` are the user's pairs of text and label, and
     `extra_checks` are made by the caller, such as whether the model loads in a fresh process.
     """
+    lean = polarity_lean(split.train, split.classes)
     if champion is None:
-        rows = _unseen(test, challenger)
-        predicted = _probabilities(challenger.model, rows, classes).argmax(axis=1)
-        merit = [beats_guessing(rows.labels, predicted, len(classes), metric, seed)]
-    elif set(champion.model.classes) != set(classes):
-        merit = [_other_classes(champion, classes)]
+        compared = _Checks([], [], [], challenger.held_out)
+    elif set(champion.model.classes) != set(split.classes):
+        compared = _Checks([_other_classes(champion, split.classes)], [], [], challenger.held_out)
     else:
-        merit = _against_champion(challenger, champion, test, classes, metric, seed)
-    checks = (*merit, check_cases(challenger.model, cases), *extra_checks)
-    objections = [check.detail for check in checks if check.passed is False]
-    return Decision(not objections, " ".join(objections) or merit[0].detail, checks)
+        is_backwards = lean == 1 and reads_backwards(champion.model)
+        compared = _against_champion(challenger, champion, is_backwards, split, metric, mending, seed)
+    tiers = (
+        [check_polarity(challenger.model, lean), *compared.labels],
+        [*compared.scores, _beats_guessing(challenger, split, metric, seed)],
+        compared.details,
+    )
+    others = [check_cases(challenger.model, cases), *extra_checks]
+    failures = [[check for check in tier if check.passed is False] for tier in tiers]
+    objections = next(filter(None, failures), []) + [check for check in others if check.passed is False]
+    reason = " ".join(check.detail for check in objections or tiers[1][:1])
+    checks = (*tiers[1], *tiers[0], *tiers[2], *others)
+    return Decision(not objections, reason, checks), compared.held_out
+
+
+def _beats_guessing(challenger: Contender, split: Split, metric: Metric, seed: int) -> Check:
+    """On the test rows, and then on the validation rows, so that one lucky draw does not pass."""
+    test, training, classes = split.test, challenger.training, len(split.classes)
+    on_test = beats_guessing(test.labels, challenger.answers(test, split.classes), classes, metric, seed)
+    validated = training.answers != UNKNOWN
+    if not on_test.passed or validated.sum() < len(test):
+        return on_test
+    again = beats_guessing(training.labels[validated], training.answers[validated], classes, metric, seed)
+    return on_test if again.passed else again
 
 
 def _against_champion(
-    challenger: Contender, champion: Contender, test: Part, classes: Sequence[str], metric: Metric, seed: int
-) -> list[Check]:
-    rows = _unseen(test, challenger, champion)
-    if not len(rows):
-        detail = (
-            "Too few rows to tell: one of the two models trained on every test row. Add newly labelled rows."
+    challenger: Contender,
+    champion: Contender,
+    is_backwards: bool,
+    split: Split,
+    metric: Metric,
+    mending: Mending,
+    seed: int,
+) -> _Checks:
+    classes, keys = split.classes, champion.training.keys
+    if is_backwards:
+        # It reads praise as complaint, so its labels must not keep a sound model out.
+        champion = replace(
+            champion, training=TrainingRows.of_keys(keys, champion.training.near), held_out=NO_ROWS
         )
-        return [Check("Better or fresher", False, detail)]
-    ours, theirs = (_probabilities(contender.model, rows, classes) for contender in (challenger, champion))
-    new_share = float(np.isin(challenger.training_keys, champion.training_keys, invert=True).mean())
-    if np.array_equal(ours, theirs):
-        detail = f"It answers all {len(rows):,} test rows exactly as the champion does, so it is no better."
-        return [Check("Better or fresher", False, detail)]
-    answers = Answers(rows.labels, ours.argmax(axis=1), theirs.argmax(axis=1), len(classes))
-    return [
-        better_or_fresher(answers, new_share, metric, seed),
-        *nowhere_worse(answers, classes, text_slices(rows) | topic_slices(rows), metric, seed),
-        *compare_behaviour(challenger.model, champion.model, rows.texts[:_VARIED_TEXTS].to_pylist()),
+    evidence = gather(challenger, champion, split, mending)
+    labels = [check_known_labels(evidence.changes, classes)]
+    if not is_backwards:
+        labels.append(check_swapped_labels(evidence.unknown, evidence.champion_on_unknown, classes))
+
+    unseen, answers = evidence.unseen, evidence.known + evidence.new
+    is_old = is_in(challenger.training.keys, keys)
+    ours, theirs = (each.probabilities(unseen, classes) for each in (challenger, champion))
+    if len(unseen) and np.array_equal(ours, theirs):
+        detail = (
+            f"It answers all {len(unseen):,} unseen rows exactly as the champion does, so it is no better."
+        )
+        merit = Check(BETTER_OR_FRESHER, False, detail)
+    else:
+        merit = better_or_fresher(answers, 1 - is_old.mean(), len(split.test), metric, seed)
+    if len(evidence.known):
+        retention = [no_loss_on_known_rows(evidence.known, evidence.new, metric, seed)]
+    else:
+        usual = None if is_backwards else champion.scores.get(metric)
+        retention = [keeps_its_score(evidence.new, usual, is_old.sum() / len(keys), metric)]
+    retention.append(no_decay(evidence.on_held_out, evidence.held_out.first_answers, metric, seed))
+
+    slices = text_slices(unseen) | topic_slices(unseen)
+    details = [
+        *nowhere_worse(evidence.on_unseen, classes, slices, metric, seed),
+        *compare_behaviour(challenger.model, champion.model, split.test.texts[:_VARIED_TEXTS].to_pylist()),
     ]
+    # A version that is promoted by hand in spite of these checks makes a new start.
+    starts_anew = any(check.passed is False for check in labels + retention)
+    held_out = challenger.held_out if starts_anew else evidence.held_out.carried_into(challenger.held_out)
+    return _Checks(labels, [merit, *retention], details, held_out)
 
 
 def _other_classes(champion: Contender, classes: Sequence[str]) -> Check:
@@ -84,12 +137,3 @@ def _other_classes(champion: Contender, classes: Sequence[str]) -> Check:
         f" ({', '.join(champion.model.classes)}), so the two cannot be compared."
         " Rename the classes to match with --labels, or train a separate model with --name.",
     )
-
-
-def _unseen(test: Part, *contenders: Contender) -> Part:
-    seen = np.concatenate([contender.training_keys for contender in contenders])
-    return test.take(np.flatnonzero(np.isin(test.keys, seen, invert=True)))
-
-
-def _probabilities(model: Model, rows: Part, classes: Sequence[str]) -> Floats:
-    return model.predict_proba(rows.texts, rows.topics)[:, [model.classes.index(label) for label in classes]]

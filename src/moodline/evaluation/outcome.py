@@ -1,8 +1,11 @@
 """Everything that a training run found, as the log, the gate and the report read it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from moodline.data.parts import Split
+from moodline.data.training_rows import TrainingRows
+from moodline.evaluation.held_out import HeldOut
 from moodline.evaluation.metrics import Evaluation
 from moodline.evaluation.topics import TopicResults
 from moodline.models import Model
@@ -40,7 +43,12 @@ class Outcome:
     """The winner, refitted on the whole training part."""
     final: Evaluation
     """The refitted winner on the test part: the figures that the gate and the registry carry."""
+    training: TrainingRows
     topics: TopicResults | None = None
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        return HeldOut.of(self.model, self.split.test)
 
     @property
     def winner(self) -> Entry:

@@ -27,6 +27,10 @@ class Comparison:
     def lead(self) -> float:
         return self.first - self.second
 
+    @property
+    def standard_error(self) -> float:
+        return self.margin / Z_95
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -37,7 +41,15 @@ class Answers:
     second: Labels
     n_classes: int
 
-    def take(self, rows: np.ndarray) -> "Answers":
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def __add__(self, other: "Answers") -> "Answers":
+        pairs = (self.truth, other.truth), (self.first, other.first), (self.second, other.second)
+        truth, first, second = map(np.concatenate, pairs)
+        return Answers(truth, first, second, self.n_classes)
+
+    def take(self, rows: slice | np.ndarray) -> "Answers":
         return Answers(self.truth[rows], self.first[rows], self.second[rows], self.n_classes)
 
     def swapped(self) -> "Answers":

@@ -13,46 +13,65 @@ from moodline.evaluation.slices import Slices
 from moodline.evaluation.tally import Floats, Labels, Tally
 from moodline.settings import Metric
 
+BETTER_OR_FRESHER = "Better or fresher"
 # One side of a 95% interval. It keeps false promotions well inside the 5% that we promise.
 BETTER_LEVEL = 0.025
 WORSE_LEVEL = 0.05
+Z_90 = 1.644854
 FRESH_SHARE = 0.1
+REAL_LOSS = 0.02
 MIN_ROWS = 30
+MIN_FRESH_TEST_ROWS = 100
 MIN_SLICE_ROWS = 10
 _ONE_POINT = 0.01
 _SHOWN_LOSSES = 3
 
 
 def beats_guessing(truth: Labels, predicted: Labels, n_classes: int, metric: Metric, seed: int) -> Check:
-    """A first champion must be clearly ahead of always answering with the commonest class."""
+    """A challenger must be clearly ahead of always answering with the commonest class."""
     name, rival = "Beats guessing", "guessing the commonest class"
     guess = np.full_like(predicted, np.bincount(truth, minlength=n_classes).argmax())
     answers = Answers(truth, predicted, guess, n_classes)
     # Random answers beat a constant one on macro F1. On macro recall, nothing that ignores the text does.
     for tested in dict.fromkeys(("macro_recall", metric)):
         result = answers.compare(attrgetter(tested), BETTER_LEVEL, seed)
-        evidence = _evidence(result, tested, len(truth))
+        figures = describe(result, tested, len(truth))
         if not result.significant:
+            advice = "Check that the labels fit the texts, and label more tweets."
             if _too_few(result, len(truth)):
-                return Check(name, False, f"Too few rows to tell whether it beats {rival}: {evidence}.")
-            return Check(name, False, f"It does not clearly beat {rival}: {evidence}.")
-    return Check(name, True, f"There was no champion, and it clearly beats {rival}: {evidence}.")
+                return Check(
+                    name, False, f"Too few rows to tell whether it beats {rival}: {figures}. {advice}"
+                )
+            return Check(name, False, f"It does not clearly beat {rival}: {figures}. {advice}")
+    return Check(name, True, f"It clearly beats {rival}: {figures}.")
 
 
-def better_or_fresher(answers: Answers, new_share: float, metric: Metric, seed: int) -> Check:
+def better_or_fresher(answers: Answers, new_share: float, test_rows: int, metric: Metric, seed: int) -> Check:
     """`new_share` is the part of the challenger's training rows that the champion did not train on."""
-    name, rows = "Better or fresher", len(answers.truth)
+    name, rows, advice = (
+        BETTER_OR_FRESHER,
+        len(answers),
+        "Label more tweets, and train on old and new together.",
+    )
+    if not rows:
+        return Check(name, False, f"Too few rows to tell: the champion trained on every one. {advice}")
     result = answers.compare(attrgetter(metric), BETTER_LEVEL, seed)
-    evidence = _evidence(result, metric, rows)
+    figures = describe(result, metric, rows)
     # Rounded down, so that a share just short of the threshold is not shown as meeting it.
-    news = f"{np.floor(new_share * 1000) / 1000:.1%} of its training rows are new to the champion"
+    news = f"{np.floor(round(new_share * 1000, 6)) / 1000:.1%} of its training rows are new to the champion"
     if result.significant:
-        return Check(name, True, f"It is better than the champion: {evidence}.")
-    if new_share >= FRESH_SHARE and result.lead >= 0 and rows >= MIN_ROWS:
-        return Check(name, True, f"It is fresher: {news}, and it scores no lower, {evidence}.")
-    if _too_few(result, rows):
-        return Check(name, False, f"Too few rows to tell it from the champion: {evidence}; {news}.")
-    return Check(name, False, f"It is no better than the champion: {evidence}; {news}.")
+        return Check(name, True, f"It is better than the champion: {figures}.")
+    if test_rows < MIN_FRESH_TEST_ROWS:
+        short = f"it has {test_rows} test rows, and is not clearly better: {figures}"
+        return Check(
+            name, False, f"Too few rows to tell whether it is as good as the champion: {short}. {advice}"
+        )
+    is_fresh = round(new_share, 9) >= FRESH_SHARE and result.lead >= 0
+    if is_fresh and rows >= MIN_FRESH_TEST_ROWS and result.lead - Z_90 * result.standard_error > -REAL_LOSS:
+        return Check(name, True, f"It is fresher: {news}, and it shows no real loss, {figures}.")
+    if is_fresh or _too_few(result, rows):
+        return Check(name, False, f"Too few rows to tell it from the champion: {figures}; {news}. {advice}")
+    return Check(name, False, f"It is no better than the champion: {figures}; {news}.")
 
 
 def nowhere_worse(
@@ -93,7 +112,8 @@ def _no_losses(kind: str, results: dict[str, Comparison], measure: str) -> Check
     )
     if losses:
         more = f"; and {len(losses) - _SHOWN_LOSSES} more" if len(losses) > _SHOWN_LOSSES else ""
-        return Check(name, False, f"It is significantly worse than the champion on {shown}{more}.")
+        advice = "Check the labels of such rows, or add more of them."
+        return Check(name, False, f"It is significantly worse than the champion on {shown}{more}. {advice}")
     return Check(
         name, True, f"No significant loss in the {len(results)} tested. It compares worst on {shown}."
     )
@@ -104,7 +124,7 @@ def _too_few(result: Comparison, rows: int) -> bool:
     return rows < MIN_ROWS or (result.margin > _ONE_POINT and result.lead > -result.margin)
 
 
-def _evidence(result: Comparison, metric: str, rows: int) -> str:
-    p_value = "p < 0.001" if result.p_value < 0.001 else f"p = {result.p_value:.3f}"
+def describe(result: Comparison, metric: str, rows: int, with_p: bool = True) -> str:
+    p_value = " (p < 0.001)" if result.p_value < 0.001 else f" (p = {result.p_value:.3f})"
     scores = f"{METRIC_NAMES[metric]} {result.first:.2%} against {result.second:.2%}"
-    return f"{scores} on {rows:,} unseen rows ({p_value})"
+    return f"{scores} on {rows:,} unseen rows{p_value if with_p else ''}"

@@ -25,7 +25,7 @@ def text_slices(part: Part) -> Slices:
 
 def topic_slices(part: Part) -> Slices:
     """The largest topics first. A long tail of small ones is taken together."""
-    if part.topics is None:
+    if part.topics is None or part.topics.null_count == len(part):
         return {}
     topics = part.topics.cast(pa.large_string()).fill_null("").combine_chunks().dictionary_encode()
     codes = topics.indices.to_numpy()

@@ -12,7 +12,7 @@ from moodline.models import Model
 from moodline.registry.layout import PREDICTOR, Version
 from moodline.registry.loading import version_files
 
-_NAME = "Loads in a fresh process"
+FRESH_PROCESS = "Loads in a fresh process"
 _TOLERANCE = 1e-6
 # Long enough to compile every kernel on a slow machine with no cache.
 _TIME_LIMIT_SECONDS = 600
@@ -40,15 +40,19 @@ def check_fresh_process(version: Version, evaluated: Model, texts: Sequence[str]
             )
         except subprocess.TimeoutExpired:
             return Check(
-                _NAME, False, f"In a new process it gave no answer in {_TIME_LIMIT_SECONDS} seconds."
+                FRESH_PROCESS, False, f"In a new process it gave no answer in {_TIME_LIMIT_SECONDS} seconds."
             )
     if child.returncode:
         cause = (
             child.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"status {child.returncode}"
         )
-        return Check(_NAME, False, f"It does not load from the registry in a new process ({cause}).")
+        return Check(FRESH_PROCESS, False, f"It does not load from the registry in a new process ({cause}).")
     classes, probabilities = json.loads(child.stdout)
     expected = evaluated.predict_proba(list(texts))
     if classes != list(evaluated.classes) or not np.allclose(probabilities, expected, 0, _TOLERANCE):
-        return Check(_NAME, False, "Loaded from the registry, it does not predict as it did at evaluation.")
-    return Check(_NAME, True, f"Loaded from the registry, it gives the same answers on {len(texts):,} texts.")
+        return Check(
+            FRESH_PROCESS, False, "Loaded from the registry, it does not predict as it did at evaluation."
+        )
+    return Check(
+        FRESH_PROCESS, True, f"Loaded from the registry, it gives the same answers on {len(texts):,} texts."
+    )

@@ -1,6 +1,7 @@
 """What things are called in the store, and where a run keeps its files."""
 
 import re
+import shlex
 from dataclasses import dataclass
 
 from moodline.errors import MoodlineError
@@ -14,6 +15,7 @@ PYFUNC = "model"
 PREDICTOR = f"{PYFUNC}/predictor"
 CARD = "MODEL_CARD.md"
 TRAINING_KEYS = "training-keys.npz"
+HELD_OUT = "held-out.parquet"
 SUMMARY = "summary.json"
 
 
@@ -27,6 +29,11 @@ class Version:
 
     def __str__(self) -> str:
         return f"version {self.number} of {self.name}"
+
+
+def command(words: str, name: str) -> str:
+    """A command to suggest. Without its --name, it would act on whichever model is the default."""
+    return f"`moodline {words} --name {shlex.quote(name)}`"
 
 
 def checked_name(name: str) -> str:

@@ -8,17 +8,16 @@ from pathlib import Path
 
 import mlflow.models
 import mlflow.pyfunc
-import numpy as np
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 import moodline
 from moodline.data.dataset import Dataset
-from moodline.data.keys import KEY_VERSION
 from moodline.encoder.extras import FOR_PREDICTING
 from moodline.evaluation.outcome import Outcome
 from moodline.models import FORMAT_VERSION, Model
 from moodline.registry.card import model_card
-from moodline.registry.layout import CARD, PREDICTOR, PYFUNC, TRAINING_KEYS
+from moodline.registry.layout import CARD, PREDICTOR, PYFUNC
+from moodline.registry.rows import write_rows
 
 _ENTRY_POINT = Path(__file__).with_name("pyfunc_model.py")
 # Never moodline itself: on PyPI that name is not ours. The model carries the code that it needs instead.
@@ -34,7 +33,7 @@ def write_artifacts(outcome: Outcome, dataset: Dataset, folder: Path) -> None:
     _copy_code(folder / PYFUNC)
     _write_environment(outcome.model, folder / PYFUNC)
     _write_manifest(outcome.model, folder / PYFUNC)
-    np.savez(folder / TRAINING_KEYS, keys=outcome.split.train.keys, version=KEY_VERSION)
+    write_rows(outcome.training, outcome.held_out, outcome.split.classes, folder)
 
 
 def _copy_code(folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,17 +10,20 @@ from typing import Any
 from mlflow.exceptions import MlflowException
 
 from moodline.data.dataset import Dataset
+from moodline.data.vocabulary import is_number
 from moodline.errors import MoodlineError, PassingFault
+from moodline.evaluation.contender import Contender
 from moodline.evaluation.decision import Check, Decision
-from moodline.evaluation.gate import Contender
+from moodline.evaluation.metrics import METRIC_NAMES
 from moodline.evaluation.outcome import Outcome
 from moodline.registry import database
 from moodline.registry.faults import is_taken, plain_faults
-from moodline.registry.layout import CHALLENGER, CHAMPION, PROMOTED_AT, PYFUNC, Version
+from moodline.registry.fresh import FRESH_PROCESS
+from moodline.registry.layout import CHALLENGER, CHAMPION, PROMOTED_AT, PYFUNC, Version, command
 from moodline.registry.ledger import Event, Ledger, open_ledger
 from moodline.registry.loading import load_model, model_name
 from moodline.registry.packaging import write_artifacts
-from moodline.registry.rows import load_training_keys
+from moodline.registry.rows import load_held_out, load_training_rows
 from moodline.registry.runs import Run, log
 from moodline.registry.store import Store
 
@@ -28,7 +31,8 @@ Judge = Callable[[Contender | None], Decision]
 """Decides on the challenger, given the champion if there is one."""
 
 # An event must fit one tag, and a reason can quote any number of classes, topics and cases.
-_LONGEST_REASON, _LONGEST_DETAIL = 2000, 500
+_LONGEST_REASON, _LONGEST_DETAIL = 1500, 500
+_CHAMPION_LOADS = "The champion loads"
 
 
 @plain_faults()
@@ -46,7 +50,9 @@ def register(run: Run, outcome: Outcome, dataset: Dataset) -> Version:
     else:
         with TemporaryDirectory() as folder:
             write_artifacts(outcome, dataset, Path(folder))
-            store.artifacts(run.id).log_artifacts(folder)
+            # The run's folder holds the drift reference, and a version is complete before it exists.
+            for files in (run.folder, folder):
+                store.artifacts(run.id).log_artifacts(str(files))
         source = f"{client.get_run(run.id).info.artifact_uri}/{PYFUNC}"
         figures = {name: f"{value:.4f}" for name, value in outcome.final.headline.items()}
         tags = {"variant": outcome.model.variant, **figures}
@@ -66,8 +72,8 @@ def challenge(version: Version, judge: Judge) -> Decision:
             if event.version == version.number:
                 checks = tuple(Check(**check) for check in event.checks)
                 return Decision(event.action == "promoted", event.reason, checks)
-        decision = _decide(ledger, version, judge)
-        reason = decision.reason[:_LONGEST_REASON]
+        decision = _explained(_decide(ledger, judge), ledger, version)
+        reason = decision.reason
         evidence = [asdict(check) | {"detail": check.detail[:_LONGEST_DETAIL]} for check in decision.checks]
         if decision.promoted:
             event = Event(version.number, "promoted", reason, version.number, evidence)
@@ -76,6 +82,30 @@ def challenge(version: Version, judge: Judge) -> Decision:
         ledger.record(event)
     log(version.run_id, tags={"moodline.decision": event.action, "moodline.reason": reason})
     return decision
+
+
+@plain_faults()
+def standing_outcome(version: Version) -> str | None:
+    """What became of a version, in words; None if the same model might fare differently now."""
+    ledger = Ledger(Store(), version.name)
+    if ledger.versions.get(version.number) != version:
+        return None
+    if ledger.champion is not None:
+        try:
+            _contender(ledger.versions[ledger.champion])
+        except PassingFault:
+            raise
+        except MoodlineError:
+            return None
+    if ledger.champion == version.number:
+        return "It is the champion."
+    for event in reversed(ledger.events):
+        if event.action != "refused" or event.champion != ledger.champion:
+            break
+        if event.version == version.number:
+            failed = {check["name"] for check in event.checks if check["passed"] is False}
+            return None if failed & {FRESH_PROCESS, _CHAMPION_LOADS} else f"It was refused. {event.reason}"
+    return None
 
 
 @plain_faults()
@@ -95,9 +125,9 @@ def rollback(name: str | None = None) -> Event:
     with _by_hand(name) as ledger:
         if len(line := ledger.succession) < 2:
             raise MoodlineError(
-                f"{ledger.name} has no earlier champion to go back to: see `moodline promote`."
+                f"{ledger.name} has no earlier champion to go back to: see {command('history', ledger.name)}."
             )
-        reason = f"Rolled back from version {line[-1]}, and pinned until `moodline promote`."
+        reason = f"Rolled back from version {line[-1]}, and pinned until {command('promote VERSION', ledger.name)}."
         return _crown(ledger, Event(line[-2], "rolled_back", reason, line[-2]))
 
 
@@ -118,29 +148,59 @@ def _by_hand(name: str | None) -> Iterator[Ledger]:
 
 def _crown(ledger: Ledger, event: Event) -> Event:
     if event.version not in ledger.versions:
-        raise MoodlineError(f"{ledger.name} has no version {event.version}: see `moodline history`.")
+        raise MoodlineError(
+            f"{ledger.name} has no version {event.version}: see {command('history', ledger.name)}."
+        )
     load_model(ledger.versions[event.version]).predict(["A champion must load and answer."])
     ledger.record(event)
     return event
 
 
-def _decide(ledger: Ledger, challenger: Version, judge: Judge) -> Decision:
+def _contender(version: Version) -> Contender:
+    model, tags = (
+        load_model(version),
+        Store().client.get_model_version(version.name, str(version.number)).tags,
+    )
+    scores = {metric: float(tags[metric]) for metric in METRIC_NAMES if is_number(tags.get(metric, ""))}
+    rows = load_training_rows(version), load_held_out(version, model.classes)
+    return Contender(model, *rows, version.number, scores)
+
+
+def _decide(ledger: Ledger, judge: Judge) -> Decision:
     if ledger.champion is None:
         return judge(None)
-    by_hand = f"`moodline promote {challenger.number}`"
-    version = ledger.versions[ledger.champion]
     try:
-        champion = Contender(load_model(version), load_training_keys(version), version.number)
+        champion = _contender(ledger.versions[ledger.champion])
     except PassingFault:
         raise
     except MoodlineError as error:
-        detail = f"It cannot be compared with the champion. {error} To replace it anyway, run {by_hand}."
-        return Decision(False, detail, (Check("The champion loads", False, detail),))
+        detail = f"It cannot be compared with the champion. {error}"
+        return Decision(False, detail, (Check(_CHAMPION_LOADS, False, detail),))
     decision = judge(champion)
     if ledger.pinned:
-        detail = f"Version {version.number} is pinned by a rollback, until a command such as {by_hand}."
+        detail = "A rollback has pinned the champion, so no run can replace it."
         return Decision(
             False, f"{detail} {decision.reason}", (*decision.checks, Check("Not pinned", False, detail))
         )
     unpinned = Check("Not pinned", True, "No rollback has pinned the champion.")
     return Decision(decision.promoted, decision.reason, (*decision.checks, unpinned))
+
+
+def _explained(decision: Decision, ledger: Ledger, challenger: Version) -> Decision:
+    """Add to a refusal which version stays live, and how a person can overrule it."""
+    why, name, champion = decision.reason[:_LONGEST_REASON], ledger.name, ledger.champion
+    if decision.promoted:
+        return replace(decision, reason=why if champion else f"There was no champion. {why}")
+    sentences = [
+        f"Version {champion} stays the champion." if champion else "There is still no champion.",
+        why,
+    ]
+    was_refused = any(event.version == champion and event.action == "refused" for event in ledger.events)
+    if was_refused and not ledger.pinned and len(line := ledger.succession) > 1:
+        sentences.append(
+            f"Version {champion} was promoted by hand after a refusal:"
+            f" {command(f'promote {line[-2]}', name)} restores version {line[-2]}."
+        )
+    overrule = command(f"promote {challenger.number}", name)
+    sentences.append(f"To put version {challenger.number} live all the same, run {overrule}.")
+    return replace(decision, reason=" ".join(sentences))

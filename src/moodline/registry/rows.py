@@ -1,22 +1,41 @@
-"""What a version records about its rows."""
+"""Stores and loads what a version records about its rows: those it trained on, and those it holds out."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+from pyarrow import parquet
 
 from moodline.data.keys import KEY_VERSION
+from moodline.data.training_rows import TrainingRows
 from moodline.errors import MoodlineError
-from moodline.registry.layout import TRAINING_KEYS, Version
-from moodline.registry.loading import version_files
+from moodline.evaluation.held_out import NO_ROWS, HeldOut
+from moodline.registry.layout import HELD_OUT, TRAINING_KEYS, Version
+from moodline.registry.loading import run_files, version_files
 
 
-def load_training_keys(version: Version) -> NDArray[np.uint64]:
-    """The keys of the rows that a version trained on, which no fair test of it includes."""
+def write_rows(training: TrainingRows, held_out: HeldOut, classes: Sequence[str], folder: Path) -> None:
+    np.savez(folder / TRAINING_KEYS, version=KEY_VERSION, **vars(training))
+    parquet.write_table(held_out.to_table(classes), folder / HELD_OUT)
+
+
+def replace_held_out(version: Version, held_out: HeldOut, classes: Sequence[str]) -> None:
+    from moodline.registry.store import Store  # `moodline evaluate` has no use for MLflow.
+
+    with TemporaryDirectory() as folder:
+        parquet.write_table(held_out.to_table(classes), Path(folder, HELD_OUT))
+        Store().artifacts(version.run_id).log_artifacts(folder)
+
+
+def load_training_rows(version: Version) -> TrainingRows:
+    """The rows that a version trained on, which no fair test of it includes."""
     with version_files(version, TRAINING_KEYS) as path, path.open("rb") as file:
         try:
-            archive = np.load(file)
-            key_version, keys = archive["version"].item(), archive["keys"]
+            arrays = dict(np.load(file))
+            key_version, keys = arrays.pop("version").item(), arrays["keys"]
         except (BadZipFile, EOFError, KeyError, ValueError) as error:
             raise MoodlineError(
                 f"The training keys of {version} are damaged: restore {path.name}."
@@ -26,4 +45,16 @@ def load_training_keys(version: Version) -> NDArray[np.uint64]:
             f"The training rows of {version} are recorded as keys of version {key_version}, and this moodline"
             f" makes version {KEY_VERSION}, so it cannot tell which rows that model has seen."
         )
-    return keys
+    # Release 0.1.0 stored the keys alone.
+    return TrainingRows(**arrays) if "labels" in arrays else TrainingRows.of_keys(keys)
+
+
+def load_held_out(version: Version, classes: Sequence[str]) -> HeldOut:
+    """Empty if the version has none: it is from release 0.1.0, or someone deleted the texts."""
+    with run_files(version.run_id, HELD_OUT) as path:
+        try:
+            return HeldOut.from_table(parquet.read_table(path), classes) if path.exists() else NO_ROWS
+        except (pa.ArrowException, KeyError, OSError) as error:
+            raise MoodlineError(
+                f"The held-out rows of {version} are damaged: restore or delete {path.name}."
+            ) from error

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from moodline.data.labelled import read_labelled
-from moodline.data.split import as_part, merge_repeats
+from moodline.data.split import as_part, deduplicate
 from moodline.data.writing import write_table
 from moodline.environment import home
 from moodline.errors import MoodlineError
@@ -13,7 +13,7 @@ from moodline.evaluation.metrics import evaluate
 from moodline.expectations import validate_companion
 from moodline.loading import Found, is_folder
 from moodline.registry.loading import find_champion, load_model
-from moodline.registry.rows import load_training_keys
+from moodline.registry.rows import load_training_rows
 from moodline.report.facts import Facts, figures
 from moodline.report.pages import write_evaluation_report
 from moodline.settings import ReadOptions
@@ -28,9 +28,8 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
     dataset = read_labelled(source, options, model.classes, ReadOptions(topic=model.topic_column))
     verdict = validate_companion(dataset)
     verdict.raise_if_critical()
-    whole = as_part(dataset, model.classes)
-    distinct, merged = merge_repeats(whole)
-    seen = np.isin(whole.keys[distinct], load_training_keys(version))
+    whole, distinct, merged = deduplicate(as_part(dataset, model.classes))
+    seen = load_training_rows(version).has_seen(whole)[distinct]
     if seen.all():
         raise MoodlineError(
             f"{dataset.source} has no labelled row that {version} did not train on: give newer ones."
@@ -41,7 +40,7 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
 
     folder = home() / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-evaluation"
     left_out = {
-        "the model trained on": int(seen.sum()),
+        "the model trained on, or are near-duplicates of such rows": int(seen.sum()),
         "repeat another row": merged.repeats + merged.tied_rows,
         f"were set aside, in {folder / 'quarantine.csv'}": dataset.quarantine.num_rows,
     }

@@ -1,0 +1,65 @@
+"""What a version remembers of the rows that it trained on: hashes and labels, and no text."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from moodline.data.near_duplicates import is_in, repeated
+from moodline.data.normalising import Hashes, normalise
+from moodline.data.parts import Part, Split
+
+UNKNOWN = -1
+_OPENING_LETTERS = 32
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    keys: Hashes
+    labels: NDArray[np.int8]
+    """Positions in the model's classes; `UNKNOWN` where none was stored."""
+    answers: NDArray[np.int8]
+    """Each row's label from a fit that left it out; `UNKNOWN` if it was no validation row."""
+    near: Hashes
+    """Hashes by which near-duplicates of these rows are recognised in other files."""
+
+    @classmethod
+    def of(cls, split: Split, validated: NDArray[np.integer], answers: NDArray[np.integer]) -> Self:
+        """`answers` are the labels that validation gave to the training rows at `validated`."""
+        train, all_answers = split.train, np.full(len(split.train), UNKNOWN, np.int8)
+        all_answers[validated] = answers
+        (texts, openings), (_, in_test) = _near_hashes(train), _near_hashes(split.test)
+        # An opening stands for a cut-off copy, unless unrelated texts have it too.
+        _, each_once = np.unique(openings ^ train.groups, return_index=True)
+        openings, groups = np.unique(openings[each_once], return_counts=True)
+        openings = openings[(groups == 1) & ~is_in(openings, in_test)]
+        copies = train.members.keys[is_in(train.members.groups, train.groups)]
+        near = np.concatenate([texts, openings, copies])
+        return cls(train.keys, train.labels.astype(np.int8), all_answers, near[near != 0])
+
+    @classmethod
+    def of_keys(cls, keys: Hashes, near: Hashes | None = None) -> Self:
+        """Rows whose labels are unknown."""
+        unknown = np.full(len(keys), UNKNOWN, np.int8)
+        return cls(keys, unknown, unknown, keys[:0] if near is None else near)
+
+    def has_seen(self, part: Part) -> NDArray[np.bool_]:
+        """For each row of `part`, whether it or a near-duplicate of it is among these rows."""
+        hashes = np.concatenate([part.keys, *_near_hashes(part), part.members.keys])
+        groups = np.concatenate([np.tile(part.groups, 3), part.members.groups])
+        return is_in(part.groups, groups[is_in(hashes, np.concatenate([self.keys, self.near]))])
+
+
+def look_up(wanted: Hashes, keys: Hashes, values: NDArray[np.integer]) -> NDArray[np.intp]:
+    """Each wanted key's value; `UNKNOWN` if the key is absent, or stands under several topics."""
+    values = np.append(values, UNKNOWN).astype(np.intp)
+    values[repeated(keys)] = UNKNOWN
+    return values[pc.index_in(pa.array(wanted), pa.array(keys)).fill_null(-1).to_numpy()]
+
+
+def _near_hashes(part: Part) -> tuple[Hashes, Hashes]:
+    normalised = normalise(part.texts)
+    return normalised.hashes, normalised.openings(_OPENING_LETTERS)

@@ -1,0 +1,83 @@
+"""The labelled rows that a version keeps, on which later challengers must not be worse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from moodline.data.corrections import Mending
+from moodline.data.keys import scramble
+from moodline.data.near_duplicates import is_in
+from moodline.data.parts import Part, concatenate
+from moodline.data.training_rows import TrainingRows
+from moodline.evaluation.tally import Labels
+from moodline.models import Model
+
+MAX_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Labels and answers are positions in the classes of the version's model."""
+
+    part: Part
+    first_answers: Labels
+    """Each row's label from the earliest champion that held it out, against which slow decay shows."""
+
+    def __len__(self) -> int:
+        return len(self.part)
+
+    @classmethod
+    def of(cls, model: Model, test: Part) -> Self:
+        part = concatenate([test.take(_capped(test.keys, MAX_ROWS))])
+        return cls(part, model.choose(part.texts, part.topics).positions)
+
+    @classmethod
+    def from_table(cls, table: pa.Table, classes: Sequence[str]) -> Self:
+        labels, answers = (
+            pc.index_in(table[name], pa.array(classes)).to_numpy() for name in ("label", "first_answer")
+        )
+        keys = table["key"].to_numpy()
+        return cls(Part(table.select(["text", "topic"]), labels, keys, keys), answers)
+
+    def to_table(self, classes: Sequence[str]) -> pa.Table:
+        part, names = self.part, pa.array(classes)
+        columns = {"label": names.take(part.labels), "first_answer": names.take(self.first_answers)}
+        return pa.table({"text": part.texts, "topic": part.topics, **columns, "key": part.keys})
+
+    def take(self, rows: NDArray[np.integer]) -> Self:
+        return type(self)(self.part.take(rows), self.first_answers[rows])
+
+    def with_labels(self, labels: Labels) -> Self:
+        """The same rows with other labels. Those whose label is negative are left out."""
+        part = replace(self.part, labels=labels.astype(np.int32))
+        return replace(self, part=part).take(np.flatnonzero(labels >= 0))
+
+    def corrected(self, mending: Mending, classes: Sequence[str]) -> Self:
+        return self.with_labels(mending.corrected_labels(self.part, classes))
+
+    def unseen_by(self, training: TrainingRows) -> Self:
+        return self.take(np.flatnonzero(~training.has_seen(self.part)))
+
+    def carried_into(self, own: Self) -> Self:
+        """A new champion's rows: these and its `own`, each with at least half of the room."""
+        own = own.take(np.flatnonzero(~is_in(own.part.keys, self.part.keys)))
+        own = own.take(_capped(own.part.keys, max(MAX_ROWS // 2, MAX_ROWS - len(self))))
+        kept = self.take(_capped(self.part.keys, MAX_ROWS - len(own)))
+        answers = np.concatenate([kept.first_answers, own.first_answers])
+        return type(self)(concatenate([kept.part, own.part]), answers)
+
+
+_NO_KEYS, _NO_LABELS = np.zeros(0, np.uint64), np.zeros(0, np.int32)
+NO_ROWS = HeldOut(
+    Part(pa.table({"text": pa.array([], pa.string())}), _NO_LABELS, _NO_KEYS, _NO_KEYS), _NO_LABELS
+)
+
+
+def _capped(keys: NDArray[np.uint64], rows: int) -> NDArray[np.intp]:
+    """A random sample of positions. Its salt changes with the rows, so that none stays for ever."""
+    return np.sort(np.argsort(scramble.py_func(keys ^ np.bitwise_xor.reduce(keys)))[:rows])

@@ -1,0 +1,140 @@
+"""The gate's checks of the source's labels. A model is only as right as they are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from moodline.data.parts import Part
+from moodline.data.training_rows import UNKNOWN
+from moodline.evaluation.behaviour import COMPLAINT, PRAISE, reads_backwards
+from moodline.evaluation.decision import Check
+from moodline.evaluation.paired import Answers
+from moodline.evaluation.polarity import polarity_of
+from moodline.evaluation.tally import Labels, confusion_matrix
+from moodline.models import Model
+from moodline.text import tokenise
+from moodline.text.spelling import hash_words
+
+KNOWN_LABELS, NEW_LABELS = "Known rows keep their labels", "No labels are swapped"
+_MIN_CHANGED_ROWS = 10
+_MAX_CHANGED_SHARE, _MAX_CHANGED_SHARE_OF_A_CLASS = 0.1, 1 / 3
+# In standard errors. It is strict, since a run may test hundreds of files and pairs of classes.
+_CLEAR, _CLEAR_FOR_ONE_TEST = 3.5, 2.5
+_EXAMINED_ROWS = 20_000
+_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class LabelChanges:
+    """The source's rows whose labels the champion knows."""
+
+    before: Labels
+    after: Labels
+    are_corrections: bool
+    """Whether the champion's own answers, on rows that it was not fitted on, side with the new labels."""
+
+
+def label_changes(before: Labels, after: Labels, votes: Answers) -> LabelChanges:
+    """`votes` has the champion's answers as its truth, the new labels first and the old ones second."""
+    votes = votes.take((votes.second != UNKNOWN) & (votes.first != votes.second))
+    for_new, for_old = (int(np.count_nonzero(votes.truth == side)) for side in (votes.first, votes.second))
+    known = before != UNKNOWN
+    return LabelChanges(before[known], after[known], for_new - for_old > _CLEAR * (for_new + for_old) ** 0.5)
+
+
+def check_known_labels(changes: LabelChanges, classes: Sequence[str]) -> Check:
+    rows, moves = len(changes.before), confusion_matrix(changes.before, changes.after, len(classes))
+    if not rows:
+        return Check(
+            KNOWN_LABELS, None, "Did not apply: the champion has a label stored for none of the rows."
+        )
+    by_class = moves.sum(axis=1)
+    np.fill_diagonal(moves, 0)
+    changed = moves.sum(axis=1)
+    count = f"{changed.sum():,} of the {rows:,} rows that the champion knows have changed label"
+    many = [
+        moved >= _MIN_CHANGED_ROWS and moved > most
+        for moved, most in [
+            (changed.sum(), _MAX_CHANGED_SHARE * rows),
+            *zip(changed, _MAX_CHANGED_SHARE_OF_A_CLASS * by_class, strict=True),
+        ]
+    ]
+    if not any(many):
+        return Check(KNOWN_LABELS, True, f"{count}.")
+    if changes.are_corrections:
+        return Check(KNOWN_LABELS, True, f"{count}, mostly to the one that the champion would give them.")
+    commonest = zip(*np.unravel_index(np.argsort(-moves, axis=None)[:_SHOWN], moves.shape), strict=True)
+    shown = ", ".join(
+        f"{moves[old, new]:,} from “{classes[old]}” to “{classes[new]}”"
+        for old, new in commonest
+        if moves[old, new]
+    )
+    advice = "Check --labels and the label column. If you meant it, give the new labels with --corrections."
+    return Check(KNOWN_LABELS, False, f"{count}: {shown}. {advice}")
+
+
+def check_swapped_labels(part: Part, champion: Labels, classes: Sequence[str]) -> Check:
+    """Look in each file for two classes that are labelled the opposite way to the champion's answers."""
+    if not len(part):
+        return Check(NEW_LABELS, None, "Did not apply: the champion knows the label of every row.")
+    files = part.rows["file"].cast(pa.string()).combine_chunks().dictionary_encode()
+    codes, lines, found = files.indices.to_numpy(), part.rows["line"].to_numpy(), []
+    by_file = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    for file, rows in zip(files.dictionary.to_pylist(), by_file, strict=True):
+        labels, answers = part.labels[rows], champion[rows]
+        swaps = _swap_scores(confusion_matrix(labels, answers, len(classes)))
+        if swaps.max() > _CLEAR:
+            pair = divmod(int(swaps.argmax()), len(classes))
+            in_pair = np.isin(labels, pair) & np.isin(answers, pair)
+            opposed = np.sort(lines[rows[in_pair & (labels != answers)]])
+            found.append(
+                f"“{classes[pair[0]]}” and “{classes[pair[1]]}” look swapped in {file}: the champion gives"
+                f" the opposite label to {len(opposed):,} of {in_pair.sum():,} such rows, from line"
+                f" {opposed[0]:,} to line {opposed[-1]:,}."
+            )
+    if not found:
+        return Check(NEW_LABELS, True, f"No two classes look swapped in the {len(part):,} other rows tested.")
+    more = f" So do the labels of {len(found) - _SHOWN:,} more files." if len(found) > _SHOWN else ""
+    return Check(NEW_LABELS, False, f"{' '.join(found[:_SHOWN])}{more} Correct those rows, or remove them.")
+
+
+def polarity_lean(train: Part, classes: Sequence[str]) -> int | None:
+    """1 if rows with English praise and complaint are clearly labelled as such, -1 if the opposite, else 0.
+
+    None if the classes are not named positive and negative.
+    """
+    polarities = np.array([polarity_of(label) or 0 for label in classes])
+    if not {1, -1} <= set(polarities):
+        return None
+    tokens, sides = tokenise(train.texts[:_EXAMINED_ROWS]), polarities[train.labels[:_EXAMINED_ROWS]]
+    words = [(*PRAISE, "love", "happy", "best", "thanks"), (*COMPLAINT, "hate", "worst", "sucks", "rude")]
+    having = [tokens.keep(np.isin(tokens.hashes, hash_words(list(each)))).lengths > 0 for each in words]
+    table = np.array([[np.count_nonzero(rows & (sides == side)) for side in (1, -1)] for rows in having])
+    swapped = _swap_scores(table)[0, 1]
+    return -int(np.sign(swapped)) if abs(swapped) > _CLEAR_FOR_ONE_TEST else 0
+
+
+def check_polarity(model: Model, lean: int | None) -> Check:
+    """The model's answers alone would not do: trained on another language, it reads English at random."""
+    name = "Positive means positive"
+    if lean is None:
+        return Check(name, None, "Did not apply: the classes are not named positive and negative.")
+    if lean >= 0 or not reads_backwards(model):
+        return Check(name, True, "Nothing suggests that positive and negative are the wrong way round.")
+    return Check(
+        name,
+        False,
+        "Positive and negative look swapped: rows with words such as “love” tend to be labelled negative and"
+        " those with “hate” positive, and the model has learnt that. Check --labels and the label column.",
+    )
+
+
+def _swap_scores(table: NDArray) -> NDArray[np.float64]:
+    """For each pair of classes, by how many standard errors the log odds ratio of agreeing is below 0."""
+    table = table + 0.5
+    diagonal, logs = np.diag(table), np.log(table)
+    log_odds = np.log(diagonal)[:, None] + np.log(diagonal) - logs - logs.T
+    return -log_odds / np.sqrt((1 / diagonal)[:, None] + 1 / diagonal + 1 / table + 1 / table.T)

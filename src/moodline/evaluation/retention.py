@@ -1,0 +1,73 @@
+"""The gate's checks that a challenger keeps what earlier champions could do.
+
+The newest file cannot show that: a model of another subject wins on its own rows. In `Answers`, the
+challenger is first and the champion second.
+"""
+
+from dataclasses import replace
+from math import hypot
+from operator import attrgetter
+
+import numpy as np
+
+from moodline.evaluation.decision import Check
+from moodline.evaluation.metrics import METRIC_NAMES, Z_95, score
+from moodline.evaluation.paired import Answers
+from moodline.evaluation.rules import WORSE_LEVEL, Z_90, describe
+from moodline.evaluation.tally import Labels
+from moodline.settings import Metric
+
+_NAME = "No loss on earlier rows"
+_ADVICE = "If the new file is about another subject, train it under another --name, or train on both files."
+# A model of newer tweets is always a little behind on older ones. These allow for that.
+_TOLERATED_LOSS, _TOLERATED_DECAY, _RULED_OUT_LOSS = 0.01, 0.02, 0.03
+_Z_80 = 1.281552
+_OTHER_SUBJECT_FALL = 0.1
+
+
+def no_loss_on_known_rows(known: Answers, new: Answers, metric: Metric, seed: int) -> Check:
+    """Fail on a clear loss, or on a possible one if the new rows are too different to speak for these."""
+    on_known, on_new = (each.compare(attrgetter(metric), WORSE_LEVEL, seed) for each in (known, new))
+    figures = describe(on_known, metric, len(known), with_p=False)
+    if on_known.lead + Z_90 * on_known.standard_error < -_TOLERATED_LOSS:
+        return Check(_NAME, False, f"It is worse on the champion's own rows: {figures}. {_ADVICE}")
+    gap = on_new.lead - on_known.lead
+    are_unlike = len(new) and gap > Z_90 * hypot(on_known.standard_error, on_new.standard_error)
+    if are_unlike and on_known.lead - _Z_80 * on_known.standard_error < -_RULED_OUT_LOSS:
+        detail = (
+            f"It gains only on the new rows, and may be worse on the champion's own: {figures}. {_ADVICE}"
+        )
+        return Check(_NAME, False, detail)
+    return Check(_NAME, True, f"It shows no real loss on the champion's own rows: {figures}.")
+
+
+def keeps_its_score(new: Answers, usual: float | None, kept_share: float, metric: Metric) -> Check:
+    """Without earlier rows, a champion that falls far below its `usual` score shows a change of subject.
+
+    `kept_share` is the part of its training rows that the challenger trained on too.
+    """
+    if usual is None or not len(new) or kept_share >= 0.5:
+        return Check(_NAME, None, "Did not apply: the champion has no held-out rows to test on.")
+    now = score(metric, new.truth, new.second, new.n_classes)
+    figures = (
+        f"its {METRIC_NAMES[metric]} is {now:.2%} on {len(new):,} new rows, and was {usual:.2%} on its own"
+    )
+    if usual - now > max(_OTHER_SUBJECT_FALL, Z_95 * 0.5 / len(new) ** 0.5):
+        return Check(_NAME, False, f"The new rows are unlike the champion's: {figures}. {_ADVICE}")
+    return Check(
+        _NAME, True, f"The champion has no held-out rows, but the new rows are like its own: {figures}."
+    )
+
+
+def no_decay(held_out: Answers, first_answers: Labels, metric: Metric, seed: int) -> Check:
+    """Small losses add up, so compare with the champions that first held each row out."""
+    name = "No slow decay"
+    if np.array_equal(first_answers, held_out.second):
+        return Check(name, None, "Did not apply: no rows were carried forward from earlier champions.")
+    result = replace(held_out, second=first_answers).compare(attrgetter(metric), WORSE_LEVEL, seed)
+    figures = describe(result, metric, len(held_out), with_p=False)
+    if result.lead < -max(_TOLERATED_DECAY, result.margin):
+        return Check(
+            name, False, f"It has fallen behind earlier champions on their rows: {figures}. {_ADVICE}"
+        )
+    return Check(name, True, f"It keeps up with earlier champions on their rows: {figures}.")
