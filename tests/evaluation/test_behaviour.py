@@ -52,6 +52,16 @@ def test_one_lost_word_is_within_the_margin():
     assert all(verdicts(WordList(blind_to={"nice", "😊"}), WordList()).values())
 
 
+def test_small_data_has_a_wider_margin_unless_a_skill_is_all_but_lost():
+    def on_small_data(**flaw):
+        checks = compare_behaviour(WordList(**flaw), WordList(), TEXTS, is_small=True)
+        return [check.name for check in checks if not check.passed]
+
+    assert on_small_data(blind_to={"good", "great", "amazing", "awesome"}) == ["Negation"]
+    assert on_small_data(blind_to={":)", ":-)", ":D", "😍"}) == []
+    assert on_small_data(blind_to=NEGATORS) == ["Negation"]
+
+
 def test_without_a_known_polarity_only_the_checks_of_steadiness_apply():
     numbered = WordList(classes=("0", "4"))
     checks = compare_behaviour(numbered, numbered, TEXTS)

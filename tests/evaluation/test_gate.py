@@ -1,15 +1,20 @@
 """The gate's rules, on models whose answers are scripted so that their true quality is known."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from moodline.data.parts import Merged, Split
+from moodline.data.training_rows import TrainingRows
+from moodline.evaluation import held_out
+from moodline.evaluation.contender import Contender
 from moodline.evaluation.decision import Check, Decision
-from moodline.evaluation.gate import Contender, decide
+from moodline.evaluation.gate import decide
+from moodline.evaluation.held_out import HeldOut
 from moodline.evaluation.slices import text_slices, topic_slices
 from tests.evaluation.rows import part_of
 
@@ -34,6 +39,9 @@ class Scripted:
         rows = pc.struct_field(pc.extract_regex(texts, r"row(?P<number>\d+)"), 0).cast(pa.int64())
         return np.eye(len(self.classes))[self.answers[rows.to_numpy()]]
 
+    def labels_of(self, probabilities):
+        return probabilities.argmax(axis=1)
+
     def predict(self, texts):
         return np.array(self.classes)[self.predict_proba(texts).argmax(axis=1)]
 
@@ -55,13 +63,21 @@ class Trial:
         wrong = (self.truth + self.rng.integers(1, n_classes, rows)) % n_classes
         return np.where(self.rng.random(rows) < accuracy, self.truth, wrong)
 
-    def contender(self, answers, keys=OLD_KEYS):
-        return Contender(Scripted(answers, self.classes), keys, version=1)
+    def contender(self, answers, keys=OLD_KEYS, held=slice(0)):
+        """`held` are the rows that it keeps as held-out ones."""
+        rows = np.arange(len(self.truth))[held]
+        kept = HeldOut(self.test.take(rows), answers[rows], np.zeros(len(rows), np.int32))
+        return Contender(Scripted(answers, self.classes), TrainingRows.of_keys(keys), kept, version=1)
 
-    def decide(self, challenger, champion, metric="macro_f1", **options):
+    def judge(self, challenger, champion, metric="macro_f1", tested=slice(None), **options):
         """Takes contenders, or bare answers for models with the same training rows."""
         pair = [self.contender(c) if isinstance(c, np.ndarray) else c for c in (challenger, champion)]
-        return decide(*pair, self.test, self.classes, metric, **options)
+        test = self.test.take(np.arange(len(self.truth))[tested])
+        split = Split(self.classes, test.take(np.arange(0)), test, Merged(0, 0, 0))
+        return decide(*pair, split, metric, **options)
+
+    def decide(self, *arguments, **options):
+        return self.judge(*arguments, **options)[0]
 
 
 def failed(decision):
@@ -105,6 +121,11 @@ def test_a_first_champion_must_clearly_beat_guessing(metric):
         assert failed(trial.decide(answers, None, metric)) == ["Beats guessing"]
 
 
+def test_so_must_a_challenger_that_is_better_than_a_hopeless_champion():
+    trial = Trial(3000)
+    assert "Beats guessing" in failed(trial.decide(trial.answers(0.5), trial.answers(0.4)))
+
+
 def test_a_first_champion_must_beat_guessing_on_the_chosen_metric_too():
     trial = Trial(3000, (0.9, 0.1))
     answers = trial.answers(0.8)
@@ -135,6 +156,50 @@ def test_a_fresher_challenger_needs_a_tenth_of_new_rows_and_no_lower_score(
     assert ("fresher" in decision.reason) == promoted
 
 
+@pytest.mark.parametrize(("rows", "promoted"), [(300, False), (8000, True)])
+def test_a_fresher_challenger_needs_enough_rows_to_rule_out_a_real_loss(rows, promoted):
+    trial = Trial(rows)
+    old = trial.answers(0.8)
+    new = old.copy()
+    new[np.flatnonzero(old != trial.truth)[: rows // 10]] ^= 1
+    new[np.flatnonzero(old == trial.truth)[: rows // 10]] ^= 1
+    decision = trial.decide(trial.contender(new, with_new_keys(500)), old, "accuracy")
+    assert (decision.promoted, decision.reason.startswith("Too few rows")) == (promoted, not promoted)
+
+
+@pytest.mark.parametrize(
+    ("held", "on_held", "promoted"), [(3000, 0.8, True), (3000, 0.74, False), (100, 0.77, False)]
+)
+def test_a_gain_on_new_rows_counts_only_if_a_loss_on_held_out_ones_is_ruled_out(held, on_held, promoted):
+    trial = Trial(6000)
+    is_held = np.arange(6000) < held
+    old = np.where(is_held, trial.answers(0.8), trial.answers(0.6))
+    new = np.where(is_held, trial.answers(on_held), trial.answers(0.85))
+    champion = trial.contender(old, held=slice(held))
+    decision = trial.decide(trial.contender(new, with_new_keys(1000)), champion, tested=slice(3000, None))
+    assert (decision.promoted, "another --name" in decision.reason) == (promoted, not promoted)
+
+
+def test_losses_that_are_each_too_small_to_see_add_up_to_a_refusal(monkeypatch):
+    monkeypatch.setattr(held_out, "MAX_ROWS", 6000)
+    trial = Trial(30_000, topics=1)
+    answers = np.where(np.arange(30_000) < 3000, trial.answers(0.8), trial.answers(0.6))
+    champion, decisions = trial.contender(answers, held=slice(3000)), []
+    for step in range(1, 10):
+        answers, own = answers.copy(), slice(3000 * step, 3000 * step + 3000)
+        answers[own] = trial.answers(0.8)[own]
+        answers[trial.rng.choice(np.flatnonzero((answers == trial.truth)[:3000]), 15, replace=False)] ^= 1
+        challenger = trial.contender(answers, with_new_keys(1000 * step), own)
+        decision, kept = trial.judge(challenger, champion, tested=own)
+        decisions.append(decision)
+        if not decision.promoted:
+            break
+        assert len(kept) == 6000
+        champion = replace(challenger, held_out=kept)
+    assert 3 < len(decisions) < 9
+    assert "No slow decay" in failed(decisions[-1])
+
+
 def test_too_few_rows_is_a_reason_of_its_own():
     few, many = Trial(200), Trial(80_000)
     for trial, reason in ((few, "Too few rows to tell"), (many, "It is no better")):
@@ -152,14 +217,22 @@ def test_freshness_counts_for_nothing_on_a_handful_of_rows():
     assert decision.reason.startswith("Too few rows to tell")
 
 
-@pytest.mark.parametrize("challenger_saw_them", [False, True])
-def test_rows_that_either_model_trained_on_are_left_out(challenger_saw_them):
+def test_rows_that_the_champion_trained_on_are_left_out():
     trial = Trial(4000)
     remembered = np.where(np.arange(4000) < 3000, trial.truth, trial.answers(0.7))
     keys = np.concatenate([OLD_KEYS, trial.test.keys[:3000]])
-    pair = [trial.contender(trial.answers(0.85)), trial.contender(remembered, keys)]
-    decision = trial.decide(*(reversed(pair) if challenger_saw_them else pair))
-    assert decision.promoted != challenger_saw_them
+    decision = trial.decide(trial.answers(0.85), trial.contender(remembered, keys))
+    assert decision.promoted
+    assert "1,000 unseen rows" in decision.reason
+
+
+def test_held_out_rows_that_the_challenger_trained_on_are_left_out():
+    trial = Trial(4000)
+    remembered = np.where(np.arange(4000) < 3000, trial.truth, trial.answers(0.7))
+    challenger = trial.contender(remembered, trial.test.keys[:3000])
+    champion = trial.contender(trial.answers(0.85), held=slice(None))
+    decision = trial.decide(challenger, champion, tested=slice(3000, None))
+    assert not decision.promoted
     assert "1,000 unseen rows" in decision.reason
 
 
@@ -194,14 +267,14 @@ def test_small_topics_are_taken_together_and_no_row_is_left_out():
 
 def test_other_classes_are_never_compared():
     trial = Trial(500)
-    decision = trial.decide(trial.truth, Contender(Scripted(None, ("a", "b", "c")), OLD_KEYS, 7))
+    decision = trial.decide(trial.truth, Contender(Scripted(None, ("a", "b", "c")), None, version=7))
     assert failed(decision) == ["Same classes"]
     assert all(words in decision.reason for words in ("version 7", "--labels", "--name"))
 
 
 def test_the_order_of_a_champions_classes_does_not_matter():
     trial = Trial(500)
-    mirrored = Contender(Scripted(1 - trial.truth, ("b", "a")), OLD_KEYS, 1)
+    mirrored = replace(trial.contender(trial.truth), model=Scripted(1 - trial.truth, ("b", "a")))
     assert not trial.decide(trial.answers(0.9), mirrored).promoted
 
 

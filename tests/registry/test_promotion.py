@@ -73,7 +73,7 @@ def test_the_judge_meets_the_current_champion_and_history_keeps_the_evidence(eit
     assert met[0] is None
     assert met[1].version == 1
     assert answers_as(met[1].model, 1)
-    assert np.array_equal(met[1].training_keys, outcome(1).split.train.keys)
+    assert np.array_equal(met[1].training.keys, outcome(1).split.train.keys)
     assert story(name) == [(1, "promoted", 1), (2, "refused", 1), (3, "promoted", 3)]
     assert history(name)[1]["checks"][0] == {"name": "Better", "passed": False, "detail": "It is worse."}
     assert Store().aliases(name) == {"champion": 3, "challenger": 3}
@@ -200,7 +200,7 @@ def test_a_champion_whose_rows_are_unknown_is_replaced_only_by_hand(name, keys):
         np.savez(path, keys=keys, version=999)
     decision = challenge(registered(name), accept)
     assert not decision.promoted
-    assert "moodline promote 2" in decision.reason
+    assert f"`moodline promote 2 --name '{name}'`" in decision.reason
     assert promote(2, name).champion == 2
 
 

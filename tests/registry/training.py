@@ -9,6 +9,7 @@ from pathlib import Path
 import moodline
 from moodline.data.labelled import read_labelled
 from moodline.data.split import split_by_key
+from moodline.data.training_rows import TrainingRows
 from moodline.evaluation.decision import Check, Decision
 from moodline.evaluation.metrics import evaluate
 from moodline.evaluation.outcome import Entry, Outcome
@@ -32,7 +33,15 @@ def outcome(seed=0):
     model = moodline.classifier("fast").fit(split.train.texts.to_pylist(), labels).model_
     final = evaluate(split.test.labels, model.predict_proba(split.test.texts), split.classes)
     entries = [Entry(name, "", {"C": "1"}, 0.5, final, 0.1, 1e6, 1000, {}, ()) for name in ("fast", "nb")]
-    return Outcome(Settings(seed=seed), split, tuple(entries), {"svm": "MemoryError"}, model, final)
+    return Outcome(
+        Settings(seed=seed),
+        split,
+        tuple(entries),
+        {"svm": "MemoryError"},
+        model,
+        final,
+        TrainingRows.of(split, [], []),
+    )
 
 
 def accept(champion):

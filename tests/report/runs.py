@@ -6,7 +6,9 @@ import pyarrow as pa
 import moodline
 from moodline.data.dataset import Dataset
 from moodline.data.parts import Merged, Split
-from moodline.evaluation.gate import Contender, decide
+from moodline.data.training_rows import TrainingRows
+from moodline.evaluation.contender import Contender
+from moodline.evaluation.gate import decide
 from moodline.evaluation.metrics import evaluate
 from moodline.evaluation.outcome import Entry, Outcome
 from moodline.settings import Settings
@@ -40,7 +42,15 @@ def finished_run(classes):
         Entry("frequency", "class counts", {}, 0.8, before, 1.5, 800_000, 40_000, {}, (0.69, 0.5, 0.45)),
     )
     split = Split(classes, train, test, Merged(repeats=17, conflicts=3, tied_rows=2))
-    outcome = Outcome(Settings(source=MARKUP), split, leaderboard, {"svm": MARKUP}, model, final)
+    outcome = Outcome(
+        Settings(source=MARKUP),
+        split,
+        leaderboard,
+        {"svm": MARKUP},
+        model,
+        final,
+        TrainingRows.of(split, [], []),
+    )
 
     reasons = ["no label", f"rare label {MARKUP}", "no label"]
     quarantine = pa.table(
@@ -48,5 +58,6 @@ def finished_run(classes):
     )
     rows = train.rows.append_column("label", pa.array(labels).dictionary_encode())
     dataset = Dataset(MARKUP, rows, quarantine, {"text column": MARKUP})
-    contenders = Contender(model, train.keys), Contender(early, train.keys[:25], 1)
-    return outcome, dataset, decide(*contenders, test, classes, "macro_f1", cases=[("any text", MARKUP)])
+    champion = Contender(early, TrainingRows.of_keys(train.keys[:25]), version=1)
+    challenger = Contender(model, outcome.training, outcome.held_out)
+    return outcome, dataset, decide(challenger, champion, split, "macro_f1", cases=[("any text", MARKUP)])[0]

@@ -48,7 +48,8 @@ class TrainingRows:
 
     def has_seen(self, part: Part) -> NDArray[np.bool_]:
         """For each row of `part`, whether it or a near-duplicate of it is among these rows."""
-        hashes = np.concatenate([part.keys, *_near_hashes(part), part.members.keys])
+        near = [np.where(hashes == 0, part.keys, hashes) for hashes in _near_hashes(part)]
+        hashes = np.concatenate([part.keys, *near, part.members.keys])
         groups = np.concatenate([np.tile(part.groups, 3), part.members.groups])
         return is_in(part.groups, groups[is_in(hashes, np.concatenate([self.keys, self.near]))])
 
@@ -61,5 +62,6 @@ def look_up(wanted: Hashes, keys: Hashes, values: NDArray[np.integer]) -> NDArra
 
 
 def _near_hashes(part: Part) -> tuple[Hashes, Hashes]:
+    """Of each normalised text and of its opening; 0 where it has none."""
     normalised = normalise(part.texts)
     return normalised.hashes, normalised.openings(_OPENING_LETTERS)

@@ -14,6 +14,8 @@ from moodline.evaluation.polarity import polarity_of
 from moodline.models import Model
 
 MARGIN = 0.15
+# On small data, equally good models differ this much by chance on made-up sentences, once in a hundred.
+_SMALL_DATA_MARGIN, _LEAST_SHARE_KEPT = 0.35, 0.25
 _SHOWN_CASES = 3
 
 # Frames share few words. Otherwise one word's weight, which is mostly chance in a small model,
@@ -52,12 +54,17 @@ _HAPPY = (":)", ":-)", ":D", ";)", "<3", "😍", "😊", "👍")
 _UNHAPPY = (":(", ":-(", ":'(", "):", ":((", "😡", "😞", "💔")
 
 
-def compare_behaviour(challenger: Model, champion: Model, texts: Sequence[str]) -> list[Check]:
+def compare_behaviour(
+    challenger: Model, champion: Model, texts: Sequence[str], is_small: bool = False
+) -> list[Check]:
     """`texts` are real rows to vary, so that the checks of steadiness work in any language."""
+    margin = _SMALL_DATA_MARGIN if is_small else MARGIN
     has_polarity = {1, -1} <= set(map(polarity_of, challenger.classes))
     unknown = "Did not apply: the classes are not named positive and negative. Name them with --labels."
     return [
-        _keeps_up(name, test(challenger), test(champion)) if has_polarity else Check(name, None, unknown)
+        _keeps_up(name, test(challenger), test(champion), margin)
+        if has_polarity
+        else Check(name, None, unknown)
         for name, test in _POLARITY_TESTS.items()
     ] + [
         _keeps_up(name, _agree(challenger, *pair), _agree(champion, *pair))
@@ -92,12 +99,18 @@ def check_cases(model: Model, cases: Sequence[tuple[str, str]]) -> Check:
     return Check(name, True, f"It gets all {len(cases):,} of your cases right.")
 
 
-def _keeps_up(name: str, challenger: NDArray[np.bool_], champion: NDArray[np.bool_]) -> Check:
-    passed = bool(champion.sum() - challenger.sum() <= MARGIN * len(champion))
+def _keeps_up(
+    name: str, challenger: NDArray[np.bool_], champion: NDArray[np.bool_], margin: float = MARGIN
+) -> Check:
+    is_gone = challenger.sum() < _LEAST_SHARE_KEPT * champion.sum()
+    passed = bool(champion.sum() - challenger.sum() <= (MARGIN if is_gone else margin) * len(champion))
     rates = (
         f"passes {challenger.mean():.0%} of {len(challenger)} cases, and the champion {champion.mean():.0%}"
     )
-    return Check(name, passed, f"It {rates}." if passed else f"It falls behind on “{name}”: it {rates}.")
+    advice = "Add labelled tweets of that kind, or check --steps-on and --steps-off."
+    return Check(
+        name, passed, f"It {rates}." if passed else f"It falls behind on “{name}”: it {rates}. {advice}"
+    )
 
 
 def _reads_as(model: Model, texts: Sequence[str], polarity: int) -> NDArray[np.bool_]:

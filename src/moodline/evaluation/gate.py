@@ -19,6 +19,7 @@ from moodline.evaluation.labels import check_known_labels, check_polarity, check
 from moodline.evaluation.retention import keeps_its_score, no_decay, no_loss_on_known_rows
 from moodline.evaluation.rules import BETTER_OR_FRESHER, beats_guessing, better_or_fresher, nowhere_worse
 from moodline.evaluation.slices import text_slices, topic_slices
+from moodline.models.variants import SMALL_DATA
 from moodline.settings import Metric
 
 _VARIED_TEXTS = 200
@@ -116,12 +117,12 @@ def _against_champion(
     else:
         usual = None if is_backwards else champion.scores.get(metric)
         retention = [keeps_its_score(evidence.new, usual, is_old.sum() / len(keys), metric)]
-    retention.append(no_decay(evidence.on_held_out, evidence.held_out.first_answers, metric, seed))
+    retention.append(no_decay(evidence.on_held_out, evidence.held_out, metric, seed))
 
-    slices = text_slices(unseen) | topic_slices(unseen)
+    slices, texts = text_slices(unseen) | topic_slices(unseen), split.test.texts[:_VARIED_TEXTS].to_pylist()
     details = [
         *nowhere_worse(evidence.on_unseen, classes, slices, metric, seed),
-        *compare_behaviour(challenger.model, champion.model, split.test.texts[:_VARIED_TEXTS].to_pylist()),
+        *compare_behaviour(challenger.model, champion.model, texts, len(split.train) < SMALL_DATA),
     ]
     # A version that is promoted by hand in spite of these checks makes a new start.
     starts_anew = any(check.passed is False for check in labels + retention)

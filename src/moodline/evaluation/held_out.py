@@ -27,6 +27,8 @@ class HeldOut:
     part: Part
     first_answers: Labels
     """Each row's label from the earliest champion that held it out, against which slow decay shows."""
+    ages: NDArray[np.int32]
+    """How many times each row has been carried forward."""
 
     def __len__(self) -> int:
         return len(self.part)
@@ -34,7 +36,7 @@ class HeldOut:
     @classmethod
     def of(cls, model: Model, test: Part) -> Self:
         part = concatenate([test.take(_capped(test.keys, MAX_ROWS))])
-        return cls(part, model.choose(part.texts, part.topics).positions)
+        return cls(part, model.choose(part.texts, part.topics).positions, np.zeros(len(part), np.int32))
 
     @classmethod
     def from_table(cls, table: pa.Table, classes: Sequence[str]) -> Self:
@@ -42,15 +44,19 @@ class HeldOut:
             pc.index_in(table[name], pa.array(classes)).to_numpy() for name in ("label", "first_answer")
         )
         keys = table["key"].to_numpy()
-        return cls(Part(table.select(["text", "topic"]), labels, keys, keys), answers)
+        return cls(
+            Part(table.select(["text", "topic"]), labels, keys, keys), answers, table["age"].to_numpy()
+        )
 
     def to_table(self, classes: Sequence[str]) -> pa.Table:
         part, names = self.part, pa.array(classes)
         columns = {"label": names.take(part.labels), "first_answer": names.take(self.first_answers)}
-        return pa.table({"text": part.texts, "topic": part.topics, **columns, "key": part.keys})
+        return pa.table(
+            {"text": part.texts, "topic": part.topics, **columns, "age": self.ages, "key": part.keys}
+        )
 
     def take(self, rows: NDArray[np.integer]) -> Self:
-        return type(self)(self.part.take(rows), self.first_answers[rows])
+        return type(self)(self.part.take(rows), self.first_answers[rows], self.ages[rows])
 
     def with_labels(self, labels: Labels) -> Self:
         """The same rows with other labels. Those whose label is negative are left out."""
@@ -69,12 +75,12 @@ class HeldOut:
         own = own.take(_capped(own.part.keys, max(MAX_ROWS // 2, MAX_ROWS - len(self))))
         kept = self.take(_capped(self.part.keys, MAX_ROWS - len(own)))
         answers = np.concatenate([kept.first_answers, own.first_answers])
-        return type(self)(concatenate([kept.part, own.part]), answers)
+        return type(self)(concatenate([kept.part, own.part]), answers, np.append(kept.ages + 1, own.ages))
 
 
-_NO_KEYS, _NO_LABELS = np.zeros(0, np.uint64), np.zeros(0, np.int32)
+_NO_KEYS, _NONE = np.zeros(0, np.uint64), np.zeros(0, np.int32)
 NO_ROWS = HeldOut(
-    Part(pa.table({"text": pa.array([], pa.string())}), _NO_LABELS, _NO_KEYS, _NO_KEYS), _NO_LABELS
+    Part(pa.table({"text": pa.array([], pa.string())}), _NONE, _NO_KEYS, _NO_KEYS), _NONE, _NONE
 )
 
 

@@ -11,16 +11,17 @@ from operator import attrgetter
 import numpy as np
 
 from moodline.evaluation.decision import Check
+from moodline.evaluation.held_out import HeldOut
 from moodline.evaluation.metrics import METRIC_NAMES, Z_95, score
 from moodline.evaluation.paired import Answers
 from moodline.evaluation.rules import WORSE_LEVEL, Z_90, describe
-from moodline.evaluation.tally import Labels
 from moodline.settings import Metric
 
 _NAME = "No loss on earlier rows"
 _ADVICE = "If the new file is about another subject, train it under another --name, or train on both files."
 # A model of newer tweets is always a little behind on older ones. These allow for that.
 _TOLERATED_LOSS, _TOLERATED_DECAY, _RULED_OUT_LOSS = 0.01, 0.02, 0.03
+_DECAY_ROWS = (300, 1000, 3000)
 _Z_80 = 1.281552
 _OTHER_SUBJECT_FALL = 0.1
 
@@ -59,14 +60,22 @@ def keeps_its_score(new: Answers, usual: float | None, kept_share: float, metric
     )
 
 
-def no_decay(held_out: Answers, first_answers: Labels, metric: Metric, seed: int) -> Check:
-    """Small losses add up, so compare with the champions that first held each row out."""
-    name = "No slow decay"
-    if np.array_equal(first_answers, held_out.second):
+def no_decay(answers: Answers, held_out: HeldOut, metric: Metric, seed: int) -> Check:
+    """Small losses add up, so compare with the champions that first held each row out.
+
+    The oldest rows are also tested alone, since gains on newer ones would hide their loss.
+    """
+    name, against_first = "No slow decay", replace(answers, second=held_out.first_answers)
+    if np.array_equal(held_out.first_answers, answers.second):
         return Check(name, None, "Did not apply: no rows were carried forward from earlier champions.")
-    result = replace(held_out, second=first_answers).compare(attrgetter(metric), WORSE_LEVEL, seed)
-    figures = describe(result, metric, len(held_out), with_p=False)
-    if result.lead < -max(_TOLERATED_DECAY, result.margin):
+    ages, results = np.sort(held_out.ages)[::-1], []
+    oldest = ages[[rows - 1 for rows in _DECAY_ROWS if rows <= len(ages)]]
+    for age in sorted({ages[-1], *oldest}):
+        some = against_first.take(held_out.ages >= age)
+        results.append((some.compare(attrgetter(metric), WORSE_LEVEL, seed), len(some)))
+    worst, rows = min(results, key=lambda each: each[0].lead + max(_TOLERATED_DECAY, each[0].margin))
+    figures = describe(worst, metric, rows, with_p=False)
+    if worst.lead < -max(_TOLERATED_DECAY, worst.margin):
         return Check(
             name, False, f"It has fallen behind earlier champions on their rows: {figures}. {_ADVICE}"
         )

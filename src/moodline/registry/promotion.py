@@ -127,7 +127,8 @@ def rollback(name: str | None = None) -> Event:
             raise MoodlineError(
                 f"{ledger.name} has no earlier champion to go back to: see {command('history', ledger.name)}."
             )
-        reason = f"Rolled back from version {line[-1]}, and pinned until {command('promote VERSION', ledger.name)}."
+        unpin = command("promote VERSION", ledger.name)
+        reason = f"Rolled back from version {line[-1]}, and pinned until {unpin}."
         return _crown(ledger, Event(line[-2], "rolled_back", reason, line[-2]))
 
 
