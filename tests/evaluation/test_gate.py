@@ -167,14 +167,13 @@ def test_a_fresher_challenger_needs_enough_rows_to_rule_out_a_real_loss(rows, pr
     assert (decision.promoted, decision.reason.startswith("Too few rows")) == (promoted, not promoted)
 
 
-@pytest.mark.parametrize(
-    ("held", "on_held", "promoted"), [(3000, 0.8, True), (3000, 0.74, False), (100, 0.77, False)]
-)
-def test_a_gain_on_new_rows_counts_only_if_a_loss_on_held_out_ones_is_ruled_out(held, on_held, promoted):
+@pytest.mark.parametrize(("held", "lost", "promoted"), [(3000, 0, True), (3000, 150, False), (100, 0, False)])
+def test_a_gain_on_new_rows_counts_only_if_a_loss_on_held_out_ones_is_ruled_out(held, lost, promoted):
     trial = Trial(6000)
-    is_held = np.arange(6000) < held
-    old = np.where(is_held, trial.answers(0.8), trial.answers(0.6))
-    new = np.where(is_held, trial.answers(on_held), trial.answers(0.85))
+    old = np.where(np.arange(6000) < held, trial.answers(0.8), trial.answers(0.6))
+    new = np.where(np.arange(6000) < held, old, trial.answers(0.85))
+    new[np.flatnonzero(old != trial.truth)[: held // 10]] ^= 1
+    new[np.flatnonzero(old == trial.truth)[: held // 10 + lost]] ^= 1
     champion = trial.contender(old, held=slice(held))
     decision = trial.decide(trial.contender(new, with_new_keys(1000)), champion, tested=slice(3000, None))
     assert (decision.promoted, "another --name" in decision.reason) == (promoted, not promoted)

@@ -130,7 +130,7 @@ def test_english_classes_named_backwards_never_start_and_cannot_keep_a_sound_mod
     assert "--labels" in refusal(run(rows, labels="0=positive,4=negative"), live=None)
     promote(1, NAME)
     assert run(labels="0=negative,4=positive")["decision"]["promoted"]
-    assert moodline.load(NAME).predict("I love this") == ["positive"]
+    assert moodline.load(NAME).predict(["great day", "awful day"]).tolist() == ["positive", "negative"]
 
 
 def test_corrections_apply_to_held_out_rows_which_are_carried_forward(champion, run, airline, home):
