@@ -10,11 +10,38 @@ from moodline.settings import FILE_SETTINGS, Settings
 
 _PREFIX = "MOODLINE_"
 
+_HOST = r"(?:[\w-]+(?:\.[\w-]+)+|localhost|\[[\w:.]+\])(?::\d+)?(?:/|$)"
+_USER = re.compile(
+    rf"""
+    # In these schemes, what comes before an @ is a path, a container or a repository.
+    (?<!file)(?<!local)(?<!abfs)(?<!abfss)(?<!github)(?<!oci)
+    (?: :// | (?<=http):/ | (?<=https):/ )
+    (?!{_HOST}) (?![^/@:]*::[\w+]+://) (?=[^/?\#]*[:@])
+    # A password may hold any character, so it ends at the first @ before a host, or else at the last one.
+    ( .*?@(?={_HOST}) | .*@ )
+    """,
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+)
+_STARTS_AS_URL = re.compile(r"\s*[\w+.:-]+:/")
+# Outside HTTP, ? and # are ordinary in globs and file names, so only a `key=` marks a query.
+_QUERY_OF_URL = re.compile(r"(?:https?:/[^?#]*|://.*?(?=[?#][^/]*=))([?#].*)", re.IGNORECASE | re.DOTALL)
+_QUERY_IN_SENTENCE = re.compile(
+    r"(?:(?:https?:/|url: /)[^\s?#]*|://\S*?(?=[?#][^\s/]*=))([?#]\S*)", re.IGNORECASE
+)
+
 
 def without_credentials(text: str) -> str:
-    """The text, less the user, password and query of every URL in it."""
-    text = re.sub(r"(?<=://)\S*@", "", text)
-    return re.sub(r"((?:://|url: /)[^\s?]*)\?\S*", r"\1", text)
+    """Remove the user, password, query and fragment of every URL in the text.
+
+    A text that starts with a URL is taken as one URL, spaces included. Where a URL can be read in two
+    ways, whatever is secret in either is removed.
+
+    >>> without_credentials("https://me:pass word@example.com/a.csv#token=1")
+    'https://example.com/a.csv'
+    """
+    query = _QUERY_OF_URL if _STARTS_AS_URL.match(text) else _QUERY_IN_SENTENCE
+    secret = {at for part in (_USER, query) for found in part.finditer(text) for at in range(*found.span(1))}
+    return "".join(character for at, character in enumerate(text) if at not in secret)
 
 
 def secret_locations(settings: Settings) -> dict[str, str]:

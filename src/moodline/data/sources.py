@@ -2,16 +2,19 @@
 
 import glob
 import hashlib
+import os
 import re
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import IO
 
+from moodline.credentials import without_credentials
 from moodline.data.corpora import CORPORA
 from moodline.data.files import File, holds_rows, is_hidden, members
 from moodline.errors import MoodlineError, PassingFault
@@ -21,8 +24,19 @@ Source = str | Path | None
 """None is the bundled example."""
 
 EXAMPLE = Path(__file__).with_name("example.csv")
-_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_USER = re.compile(r"://([^/]*|[^/:]*:(?!\d+/).*)@")  # The second form is a password with a slash in it.
+_URL = re.compile(r"(?:[a-z]+::)*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Copy(File):
+    """A temporary copy of what a URL or a pipe gave."""
+
+    origin: os.stat_result | None = None
+    """What standard input was opened on."""
+
+
+def is_url(location: object) -> bool:
+    return bool(_URL.match(str(location)))
 
 
 def default_name(source: Source) -> str:
@@ -33,14 +47,12 @@ def default_name(source: Source) -> str:
 
 
 def describe(source: Source) -> str:
-    """The source as it may be shown and logged: a URL loses its user, password and query."""
+    """The source as it may be shown and logged: a URL loses its user, password, query and fragment."""
     if source is None:
         return "the bundled example"
     if source == "-":
         return "standard input"
-    if _URL.search(str(source)):
-        return re.sub(r"[?#].*", "", _USER.sub("://", str(source)))
-    return str(source)
+    return without_credentials(str(source))
 
 
 def digest(source: Source) -> str:
@@ -63,6 +75,13 @@ def resolve(source: Source) -> Iterator[list[File]]:
         yield [member for file in files for member in members(file)]
 
 
+def each_file(*sources: Source) -> Iterator[File]:
+    """Yield the files of several sources, fetching each source only when its turn comes."""
+    for source in sources:
+        with _stored(source) as files:
+            yield from files
+
+
 @contextmanager
 def _stored(source: Source) -> Iterator[list[File]]:
     if source is None:
@@ -70,15 +89,27 @@ def _stored(source: Source) -> Iterator[list[File]]:
     elif source in CORPORA:
         yield CORPORA[str(source)].files()
     elif source == "-":
-        yield [File(describe(source), Path(_spool(sys.stdin.buffer).name))]
-    elif _URL.match(str(source)):
+        yield [_standard_input()]
+    elif is_url(source):
         with TemporaryDirectory(prefix="moodline-") as folder:
             yield _fetch(str(source), Path(folder))
     elif Path(source).is_fifo():
-        with Path(source).open("rb") as pipe:
-            yield [File(str(source), Path(_spool(pipe).name))]
+        yield [Copy(str(source), Path(_spool_named_pipe(Path(source).absolute()).name))]
     else:
-        yield _find(Path(source).expanduser())
+        yield _find(Path(source).expanduser(), describe(source))
+
+
+def _standard_input() -> Copy:
+    origin = None
+    with suppress(OSError):  # A program may have put an object in memory in its place.
+        origin = os.fstat(sys.stdin.fileno())
+    return Copy(describe("-"), Path(_spool(sys.stdin.buffer).name), origin=origin)
+
+
+@cache
+def _spool_named_pipe(path: Path) -> IO[bytes]:
+    with path.open("rb") as pipe:
+        return _spool(pipe)
 
 
 @cache
@@ -90,7 +121,8 @@ def _spool(stream: IO[bytes]) -> IO[bytes]:
     return copy
 
 
-def _find(path: Path) -> list[File]:
+def _find(path: Path, shown: str) -> list[File]:
+    """`shown` names it in errors, since a mistyped URL ends up here with its password."""
     if path.is_dir():
         found = [child for child in path.iterdir() if holds_rows(child.name)]
         problem = f"The folder {path} holds no CSV, TSV, xlsx, Parquet, JSON or text file with content."
@@ -98,9 +130,9 @@ def _find(path: Path) -> list[File]:
         return [File(str(path), path)]
     elif re.search(r"[*?[]", str(path)):
         found = [Path(name) for name in glob.glob(str(path), recursive=True) if not is_hidden(name)]  # noqa: PTH207
-        problem = f"No file with content matches {path}; check the pattern."
+        problem = f"No file with content matches {shown}; check the pattern."
     else:
-        raise MoodlineError(f"{path} does not exist; name a file, a folder, a URL, {' or '.join(CORPORA)}.")
+        raise MoodlineError(f"{shown} does not exist; name a file, a folder, a URL, {' or '.join(CORPORA)}.")
     # A day without tweets leaves an empty file, which must not block the other days.
     files = [File(str(child), child) for child in sorted(found) if child.is_file() and child.stat().st_size]
     if not files:
@@ -114,29 +146,34 @@ def _fetch(url: str, folder: Path) -> list[File]:
 
     shown = describe(url)
     try:
-        fsspec.get_filesystem_class(url.partition("://")[0])
+        fsspec.get_filesystem_class(url.partition(":")[0])
     except (ImportError, ValueError) as error:
         raise MoodlineError(f"{shown} cannot be opened: {str(error).rstrip('.')}.") from None
     try:
         store, path = fsspec.core.url_to_fs(url)
-        if url.lower().startswith("http"):
-            remotes = {shown: path}
+        if url.lower().startswith("http") or path.startswith(("http://", "https://")):
+            remotes = {path: shown}
         else:
             names = (
                 filter(holds_rows, store.ls(path, detail=False)) if store.isdir(path) else store.glob(path)
             )
-            remotes = {describe(store.unstrip_protocol(name)): name for name in sorted(names)}
+            remotes = {name: describe(store.unstrip_protocol(name)) for name in sorted(names)}
         if not remotes:
             raise FileNotFoundError
-        files = [File(name, folder / str(number)) for number, name in enumerate(remotes)]
-        for file in files:
-            store.get_file(remotes[file.name], str(file.path))
+        files: list[File] = []
+        for number, (remote, name) in enumerate(remotes.items()):
+            files.append(Copy(name, folder / str(number)))
+            store.get_file(remote, str(files[-1].path))
     except FileNotFoundError:
         raise MoodlineError(f"{shown} was not found; check the address.") from None
     except Exception as error:  # Each of fsspec's back ends has error types of its own.
         status = getattr(error, "status", None)
         if isinstance(error, PermissionError) or status in (401, 403):
             raise MoodlineError(f"Access to {shown} was refused; check the credentials.") from None
+        if isinstance(error, ValueError) and not isinstance(error, OSError):
+            raise MoodlineError(
+                f"{shown} is not a valid address; check it, and percent-encode any / ? # @ in a password."
+            ) from None
         cause = f"status {status}" if status else type(error).__name__
         raise PassingFault(
             f"{shown} could not be fetched ({cause}); check the network and try again."
