@@ -25,8 +25,8 @@ def inspect_source(
         dataset = apply_corrections(dataset, settings.corrections, settings)[0]
     quarantine = dataset.quarantine.drop_columns("bad")
     if quarantine_file:
-        with sources.resolve(settings.source) as files:
-            write_table(quarantine, quarantine_file, inputs=[file.path for file in files])
+        others = filter(None, (settings.test, settings.corrections, settings.suite))
+        write_table(quarantine, quarantine_file, inputs=sources.each_file(settings.source, *others))
     split = split_by_key(dataset, settings.sample, settings.test_share, settings.seed)
     verdict = validate_rows(dataset, settings.suite)
     if verdict.passed and settings.test:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,16 +13,12 @@ from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
+from moodline.escaping import printable
+
 # Tweets, labels and paths pass through here, so nothing is ever read as markup.
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDTH_OF_A_PIPE = 200
-
-
-def printable(text: object) -> str:
-    """Users' text on one line, with nothing in it that a terminal would obey."""
-    return _CONTROLS.sub(" ", str(text))
 
 
 def line(text: object = "", style: str = "") -> None:
@@ -91,7 +86,7 @@ class _Progress(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.name == "moodline.stage":
-            self._spinner.update(Text(record.getMessage()))
+            self._spinner.update(Text(printable(record.getMessage())))
         elif record.levelno >= logging.WARNING:
             note(f"Warning: {record.getMessage()}", "yellow")
         else:

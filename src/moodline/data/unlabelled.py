@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -44,8 +43,8 @@ class Unlabelled:
         self._choices: list[dict[str, str]] = []
 
     @property
-    def paths(self) -> list[Path]:
-        return [file.path for file in self._files]
+    def paths(self) -> list[File]:
+        return self._files
 
     @property
     def choices(self) -> dict[str, str]:

@@ -12,22 +12,28 @@ from typing import IO, Any
 import pyarrow as pa
 from isal import igzip
 
+from moodline.data.files import File
 from moodline.data.formats.base import BATCH_ROWS
 from moodline.data.formats.writers import WRITERS
+from moodline.data.overwriting import refuse_overwriting
+from moodline.data.sources import describe, is_url
 from moodline.errors import MoodlineError
+from moodline.escaping import printable_lines
 
 
 def write_table(
     table: pa.Table | Iterable[pa.RecordBatch],
     output: str | Path,
     raw: bool = False,
-    inputs: Iterable[Path] = (),
+    inputs: Iterable[File] = (),
 ) -> None:
     """Write a table, or one or more batches as they come. `-` is CSV on standard output.
 
     Unless `raw`, CSV and TSV cells that a spreadsheet would run as formulas get an apostrophe.
-    The output may not be one of `inputs`.
+    The output may not be one of `inputs`. A terminal is sent no control characters.
     """
+    if is_url(output):
+        raise MoodlineError(f"{describe(output)} is a URL; give the output as a path on this machine.")
     path = Path(output).expanduser()
     name = "out.csv" if output == "-" else path.name.lower()
     write = WRITERS.get(Path(name.removesuffix(".gz")).suffix)
@@ -35,19 +41,32 @@ def write_table(
         raise MoodlineError(
             f"The format of {output} is unknown; end its name in {', '.join(WRITERS)}, or give -."
         )
-    if output != "-" and path.exists() and any(path.samefile(each) for each in inputs):
-        raise MoodlineError(f"{output} is the input, which is never written over; choose another output.")
+    refuse_overwriting(output, inputs)
     if isinstance(table, pa.Table):
         table = table.to_batches(BATCH_ROWS) or [pa.RecordBatch.from_pylist([], table.schema)]
     batches = iter(table)
     first = next(batches)
-    with nullcontext(sys.stdout.buffer) if output == "-" else whole_or_nothing(path) as stream:
+    with nullcontext(_standard_output()) if output == "-" else whole_or_nothing(path) as stream:
         packing: Any = (
             igzip.IGzipFile("", "wb", fileobj=stream) if name.endswith(".gz") else nullcontext(stream)
         )
         with packing as packed:
             write(packed, first.schema, chain([first], batches), raw)
         stream.flush()
+
+
+def _standard_output() -> Any:
+    return _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
+
+
+class _Terminal:
+    """Standard output for whole rows of UTF-8, with a space for each character that a terminal would obey."""
+
+    def write(self, rows: bytes) -> None:
+        sys.stdout.buffer.write(printable_lines(str(rows, "utf-8", "replace")).encode())
+
+    def flush(self) -> None:
+        sys.stdout.buffer.flush()
 
 
 @contextmanager

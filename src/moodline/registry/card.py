@@ -1,12 +1,12 @@
 """The model card: what a model learnt from, how well it did, and where it should not be trusted."""
 
-import re
 from datetime import UTC, datetime
 
 import numpy as np
 
 from moodline.credentials import without_credentials
 from moodline.data.dataset import Dataset
+from moodline.escaping import escape_markdown
 from moodline.evaluation.metrics import METRIC_NAMES, Estimate
 from moodline.evaluation.outcome import Outcome
 from moodline.models import FORMAT_VERSION
@@ -54,14 +54,14 @@ def model_card(outcome: Outcome, dataset: Dataset) -> str:
         (title, _shown(getattr(final, name))) for name, title in (METRIC_NAMES | {"auc": "AUC"}).items()
     ]
     classes = [
-        (_text(label), f"{rows:,}", f"{s.support:,}", *map(_shown, (s.precision, s.recall, s.f1)))
+        (escape_markdown(label), f"{rows:,}", f"{s.support:,}", *map(_shown, (s.precision, s.recall, s.f1)))
         for (label, s), rows in zip(final.per_class.items(), training_rows, strict=True)
     ]
     return _CARD.format(
         date=datetime.now(UTC),
         variant=outcome.model.variant,
         format=FORMAT_VERSION,
-        source=_text(without_credentials(dataset.source)),
+        source=escape_markdown(without_credentials(dataset.source)),
         train=len(split.train),
         test=len(split.test),
         metrics="\n".join(map(_row, metrics)),
@@ -76,8 +76,3 @@ def _shown(estimate: Estimate) -> str:
 
 def _row(cells: tuple[str, ...]) -> str:
     return f"| {' | '.join(cells)} |"
-
-
-def _text(text: str) -> str:
-    """The user's words, which Markdown must not read as markup."""
-    return re.sub(r"[\\`*_\[\]<>|#&~]", r"\\\g<0>", " ".join(text.split()))
