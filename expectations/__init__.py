@@ -22,7 +22,7 @@ def validate_rows(dataset: Dataset, suite: str | None = None) -> Verdict:
         return verdict
     verdict += run_suite(_SUITES / "classes.json", tables.class_summary(dataset))
     if suite is not None:
-        verdict += run_suite(Path(suite).expanduser(), tables.kept_rows(dataset))
+        verdict += run_suite(suite, tables.kept_rows(dataset))
     return verdict
 
 

@@ -10,44 +10,72 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.exceptions import GreatExpectationsError
 from great_expectations.expectations.expectation import Expectation
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+from pandas.api.types import is_string_dtype
 
+from moodline.data import sources
 from moodline.errors import MoodlineError
 from moodline.expectations.verdict import Finding, Verdict
 
 _LONGEST_EXAMPLE = 100
+_TYPE_CHECKS = ("expect_column_values_to_be_of_type", "expect_column_values_to_be_in_type_list")
 
 
-def run_suite(path: Path, table: pd.DataFrame) -> Verdict:
-    suite = gx.ExpectationSuite(path.stem, _read_expectations(path))
+def run_suite(source: str | Path, table: pd.DataFrame) -> Verdict:
+    """Validate the table against the suite in a JSON file, which may be behind a URL."""
+    shown = sources.describe(source)
+    path = Path(shown)
+    entries, parameters = _read_suite(source)
+    expectations = [_expectation(entry, number, shown) for number, entry in enumerate(entries, start=1)]
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("moodline").add_dataframe_asset("rows")
-    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
-    validation: Any = batch.validate(suite)
+    rows = _with_python_strings(table, expectations)
+    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": rows})
+    try:
+        suite = gx.ExpectationSuite(path.stem, expectations)
+        validation: Any = batch.validate(suite, expectation_parameters=parameters)
+    except (GreatExpectationsError, LookupError, TypeError, ValueError) as error:
+        raise MoodlineError(
+            f"The suite {shown} could not run ({_one_line(error)}): correct its kwargs or suite_parameters."
+        ) from error
     # Results come back grouped by column, and the suite's order decides which failure is told first.
     results = sorted(validation.results, key=lambda result: result.expectation_config.meta["number"])
     return Verdict(tuple(_finding(result, path, table) for result in results), (validation,))
 
 
-def _read_expectations(path: Path) -> list[Expectation]:
-    try:
-        entries = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise MoodlineError(f"The suite {path} cannot be read ({error}): give a JSON file.") from error
-    entries = entries.get("expectations") if isinstance(entries, dict) else None
+def _read_suite(source: str | Path) -> tuple[list[Any], dict[str, Any]]:
+    """Return the suite's expectations and its parameters, as they are written."""
+    shown = sources.describe(source)
+    with sources.resolve(source) as files:
+        try:
+            [file] = files
+            suite = json.loads(b"".join(file.blocks()))
+        except ValueError as error:
+            raise MoodlineError(f"The suite {shown} cannot be read ({error}): give one JSON file.") from error
+    entries = suite.get("expectations") if isinstance(suite, dict) else None
     if not entries or not isinstance(entries, list):
-        raise MoodlineError(f'The suite {path} expects nothing: give it a list named "expectations".')
-    return [_expectation(entry, number, path) for number, entry in enumerate(entries, start=1)]
+        raise MoodlineError(f'The suite {shown} expects nothing: give it a list named "expectations".')
+    if not isinstance(parameters := suite.get("suite_parameters") or {}, dict):
+        raise MoodlineError(
+            f"The suite_parameters in {shown} are not valid: give an object of names and values."
+        )
+    return entries, parameters
 
 
-def _expectation(entry: Any, number: int, path: Path) -> Expectation:
+def _with_python_strings(table: pd.DataFrame, expectations: list[Any]) -> pd.DataFrame:
+    """Convert text columns whose type is checked: Great Expectations knows `str` only in object columns."""
+    checked = [each.column for each in expectations if each.expectation_type in _TYPE_CHECKS]
+    return table.astype({name: object for name in checked if is_string_dtype(table.get(name))})
+
+
+def _expectation(entry: Any, number: int, shown: str) -> Expectation:
     """Built one by one, because a suite drops an expectation that it cannot build and carries on."""
     try:
         meta = {**(entry.get("meta") or {}), "number": number}
         return ExpectationConfiguration(**entry | {"id": None, "meta": meta}).to_domain_obj()
     except (GreatExpectationsError, AttributeError, TypeError, ValueError) as error:
         raise MoodlineError(
-            f"Expectation {number} in {path} is not valid ({_one_line(error)}): correct its type or kwargs."
+            f"Expectation {number} in {shown} is not valid ({_one_line(error)}): correct its type or kwargs."
         ) from error
 
 
@@ -89,8 +117,13 @@ def _plain_message(result: Any, description: str, path: Path) -> str:
     seen = result.result
     if examples := seen.get("partial_unexpected_list"):
         evidence = f"{seen['unexpected_count']:,} unexpected, such as {examples[0]!r:.{_LONGEST_EXAMPLE}}"
+    elif missing := seen.get("partial_missing_list"):
+        evidence = f"{seen['missing_count']:,} missing, such as {missing[0]!r:.{_LONGEST_EXAMPLE}}"
     else:
-        evidence = f"found {seen.get('observed_value')!s:.{_LONGEST_EXAMPLE}}"
+        # An infinite divergence has no observed value, but the shares behind it are given.
+        found = seen.get("observed_value")
+        found = seen.get("details", {}).get("observed_partition") if found is None else found
+        evidence = f"found {found!s:.{_LONGEST_EXAMPLE}}"
     return f"'{description}' in {path.name} is not met ({evidence}): mend the data, or relax the suite."
 
 

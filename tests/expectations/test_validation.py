@@ -1,3 +1,4 @@
+import html
 import json
 from dataclasses import replace
 from html.parser import HTMLParser
@@ -37,14 +38,21 @@ def split(training, test, leaked=0):
     return Split(classes, part(training, 2**63), part(test, 2**63 + sum(training) - leaked), Merged(0, 0, 0))
 
 
-def suite_file(folder, *expectations):
+def suite_file(folder, *expectations, **more):
     path = folder / "mine.json"
-    path.write_text(json.dumps({"name": "mine", "expectations": expectations}))
+    path.write_text(json.dumps({"name": "mine", "expectations": expectations, **more}))
     return str(path)
 
 
 def expect(kind, severity="critical", **kwargs):
     return {"type": f"expect_{kind}", "severity": severity, "kwargs": kwargs}
+
+
+def divergence(shares):
+    partition = {"values": list(shares), "weights": list(shares.values())}
+    return expect(
+        "column_kl_divergence_to_be_less_than", column="label", partition_object=partition, threshold=0.1
+    )
 
 
 GOOD = {"neg": 300, "pos": 300}
@@ -163,6 +171,7 @@ def test_data_docs_fetch_nothing_and_keep_tweets_as_text(tmp_path):
         expect("column_most_common_value_to_be_in_set", column="text", value_set=["pos"]),
         expect("column_max_to_be_between", column="text", max_value=3),
         expect("column_values_to_be_unique", column="text"),
+        divergence({SCRIPT: 0.5, "pos": 0.5}),
     )
     verdict = validate_rows(dataset({SCRIPT: 5, "pos": 500}, text=SCRIPT), suite)
     tags, texts, parser = [], [], HTMLParser()
@@ -172,3 +181,66 @@ def test_data_docs_fetch_nothing_and_keep_tweets_as_text(tmp_path):
     assert not {"script", "src", "link"} & set(tags)
     assert SCRIPT in [text.strip() for text in texts]
     assert "There are at least two classes" in "".join(texts)
+
+
+@pytest.mark.parametrize(("longest", "passed"), [(280, True), (5, False)])
+def test_a_suites_parameters_fill_its_kwargs(tmp_path, longest, passed):
+    entry = expect("column_value_lengths_to_be_between", column="text", max_value={"$PARAMETER": "longest"})
+    entry["meta"] = {"message": "Over {max_value}."}
+    verdict = validate_rows(dataset(GOOD), suite_file(tmp_path, entry, suite_parameters={"longest": longest}))
+    assert (verdict.passed, verdict.checks[-1].message) == (passed, "" if passed else "Over 5.")
+    assert "$PARAMETER" not in write_data_docs([verdict], tmp_path).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("parameters", [{}, {"longest": [1, 2]}, ["longest"]])
+def test_a_missing_or_wrong_parameter_is_refused(tmp_path, parameters):
+    entry = expect("column_value_lengths_to_be_between", column="text", max_value={"$PARAMETER": "longest"})
+    with pytest.raises(MoodlineError, match=r"mine\.json"):
+        validate_rows(
+            dataset(GOOD), suite_file(tmp_path, entry, suite_parameters=parameters)
+        ).raise_if_critical()
+
+
+def test_texts_are_of_the_types_that_suites_usually_name(tmp_path):
+    suite = suite_file(
+        tmp_path,
+        expect("column_values_to_be_in_type_list", column="text", type_list=["str", "object"]),
+        expect("column_values_to_be_of_type", column="text", type_="object"),
+        expect("column_values_to_be_of_type", column="label", type_="str"),
+        expect("column_values_to_be_in_type_list", column="label", type_list=["int", "float"]),
+        expect("column_values_to_be_of_type", column="absent", type_="str"),
+    )
+    checks = validate_rows(dataset(GOOD), suite).checks[-5:]
+    assert [check.passed for check in checks] == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("entry", "said", "shown"),
+    [
+        (
+            expect("column_distinct_values_to_be_in_set", column="label", value_set=["pos"]),
+            "'neg'",
+            "unexpected: ['neg']",
+        ),
+        (
+            expect("column_distinct_values_to_equal_set", column="label", value_set=["pos", "x"]),
+            "'neg'",
+            "missing: ['x']",
+        ),
+        (
+            expect("column_distinct_values_to_contain_set", column="label", value_set=["x"]),
+            "'x'",
+            "missing: ['x']",
+        ),
+        (divergence({"neg": 0.9, "pos": 0.1}), "found 0.51", "neg: 0.5; pos: 0.5"),
+        (divergence({"neg": 0.9, "x": 0.1}), "'pos'", "neg: 0.9; x: 0.1"),
+    ],
+)
+def test_failures_on_sets_and_distributions_are_told_without_a_traceback(
+    tmp_path, caplog, entry, said, shown
+):
+    verdict = validate_rows(dataset(GOOD), suite_file(tmp_path, entry))
+    page = html.unescape(write_data_docs([verdict], tmp_path).read_text(encoding="utf-8"))
+    assert "Traceback" not in caplog.text
+    assert said in verdict.checks[-1].message
+    assert shown in page
