@@ -6,6 +6,7 @@ from typing import Any
 from prefect.artifacts import create_table_artifact
 
 from moodline.errors import MoodlineError
+from moodline.escaping import escape_markdown
 from moodline.evaluation.outcome import Outcome
 from moodline.monitoring.drift import Drift
 from moodline.monitoring.reference import REFERENCE, Reference
@@ -46,4 +47,5 @@ def report_drift(drift: Drift, receipt: dict[str, Any]) -> None:
         }
         for shift in drift.shifts + drift.words
     ]
-    create_table_artifact(rows, "drift", "How a file differs from the texts that the champion was built on.")
+    about = f"How {receipt['file']} differs from the texts that {receipt['model']} was built on."
+    create_table_artifact(rows, "drift", escape_markdown(about))

@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -21,6 +22,7 @@ from tests.running import moodline_json
 
 pytestmark = pytest.mark.usefixtures("prefect", "champion")
 TWO_ROWS = "id,text\n1,I love it :)\n2,awful and I hate it\n"
+TWO_TEXTS = "question,answer\nhow was the trip,it was very good\nand the food then,cold and late again\n"
 AT_ONCE = ("inbox", "--settle-seconds", 0)
 
 
@@ -148,7 +150,7 @@ def test_drift_is_told_by_event_and_artifact_also_after_pruning(inbox, home, pre
     export(None, tmp_path / "exported")
     shutil.copy(home / "tweets.csv", inbox / "usual.csv")
     (inbox / "other.csv").write_text("text\n" + "".join(f"#zeppelin verspätet flug{n}\n" for n in range(99)))
-    results()
+    lines = score(Scoring(settle_seconds=0))
     assert {receipt["file"]: receipt["drift"]["found"] for receipt in receipts(home)} == {
         "usual.csv": False,
         "other.csv": True,
@@ -159,6 +161,8 @@ def test_drift_is_told_by_event_and_artifact_also_after_pruning(inbox, home, pre
     assert "#zeppelin" in event["payload"]["reason"]
     [table] = [artifact for artifact in of_run(prefect, "artifacts", run) if artifact["key"] == "drift"]
     assert (table["type"], "the word #zeppelin" in table["data"]) == ("table", True)
+    assert "other.csv" in table["description"]
+    assert {line["file"]: line["drift"] for line in lines} == {"usual.csv": False, "other.csv": True}
 
 
 def test_a_damaged_reference_costs_only_the_drift_check(inbox, home):
@@ -166,3 +170,58 @@ def test_a_damaged_reference_costs_only_the_drift_check(inbox, home):
     (inbox / "a.csv").write_text(TWO_ROWS)
     assert "Drift cannot be checked" in forked(*AT_ONCE).output
     assert receipts(home)[0]["drift"] is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "content", "said"),
+    [
+        ({"encoding": "utf-9"}, TWO_ROWS, "utf-9 is unknown"),
+        ({"encoding": "undefined"}, TWO_ROWS, "undefined is unknown"),
+        ({"encoding": "utf-16"}, TWO_ROWS, "is not utf-16"),
+        ({"encoding": "utf-16-le"}, TWO_ROWS, "is not utf-16-le"),
+        ({"text": "body"}, TWO_ROWS, "no column 'body'"),
+        ({"text": "nswer"}, TWO_TEXTS, "no column 'nswer'"),
+        ({}, TWO_TEXTS, "Several columns"),
+        ({"format": "xlsx"}, f"{TWO_ROWS}3,{'la ' * 20_000}\n", "does not fit in xlsx"),
+        ({"settle_seconds": float("inf")}, TWO_ROWS, "must rest"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_mistake_in_the_settings_fails_the_run_and_moves_no_good_file(inbox, home, settings, content, said):
+    (inbox / "a.csv").write_text(content)
+    with pytest.raises(MoodlineError, match=said):
+        results(**settings)
+    assert ([path.name for path in inbox.iterdir()], outputs(home), receipts(home)) == (["a.csv"], [], [])
+    assert results(text="2") == {"a.csv": "labelled"}
+
+
+def test_a_file_without_texts_is_set_aside_for_its_own_fault_whatever_the_settings(inbox):
+    (inbox / "numbers.csv").write_text("id,count\n1,20\n2,30\n")
+    assert results(text="body") == {"numbers.csv": "set aside"}
+
+
+def test_malformed_lines_are_told_in_the_log_and_the_files_line(inbox):
+    (inbox / "a.csv").write_text(TWO_ROWS + "3,cold, wet day\n4,late bus\n")
+    output = forked(*AT_ONCE, "--json").output
+    assert "Warning: a.csv: Malformed lines, kept without a label: 1 (at 4)." in output
+    assert '"malformed": 1' in output
+
+
+def terminate_before_the_output_is_in_place():
+    labelling.compare = lambda *_: os.kill(os.getpid(), signal.SIGTERM)
+
+
+def kill_while_writing():
+    os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_a_stopped_run_leaves_no_draft_and_a_killed_ones_goes_with_the_next_run(inbox, home):
+    def hidden():
+        return [path.name for path in (home / "scored").rglob(".*") if path.name != ".lock"]
+
+    (inbox / "a.csv").write_text(TWO_ROWS)
+    assert forked(*AT_ONCE, fault=terminate_before_the_output_is_in_place, stage="label").status != 0
+    assert (hidden(), outputs(home)) == ([], [])
+    assert forked(*AT_ONCE, fault=kill_while_writing, stage="label").status == -signal.SIGKILL
+    assert results() == {"a.csv": "labelled"}
+    assert hidden() == []

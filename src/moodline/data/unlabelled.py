@@ -1,8 +1,10 @@
 """Streaming a source that is to be labelled: every row and column, as it went in."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +16,15 @@ from moodline.data.cells import to_json
 from moodline.data.columns import Column, Columns
 from moodline.data.corpora import CORPORA
 from moodline.data.files import File
-from moodline.data.formats.base import Batch, merge_choices
+from moodline.data.formats.base import Batch, Reader, merge_choices
 from moodline.data.formats.decoding import read_ahead
 from moodline.data.formats.detect import open_reader
 from moodline.errors import MoodlineError
 from moodline.settings import ReadOptions
+
+
+class TextColumnError(MoodlineError):
+    """The file has a column of texts, but `--text` does not say which."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ class Unlabelled:
     def _read(self, file: File) -> Iterator[Rows]:
         reader = open_reader(file, self._options)
         columns = Columns(reader, file.name)
-        chosen = {"text": columns.text(self._options.text, [])}
+        chosen = {"text": _text_column(reader, columns, self._options.text)}
         if self._by:
             chosen["by"] = columns.named(self._by, "by")
         remarks = {}
@@ -95,6 +101,31 @@ def read_unlabelled(
         options = CORPORA[str(source)].fill(options)
     with sources.resolve(source) as files:
         yield Unlabelled(files, options, by, usual_topic)
+
+
+def find_fault(path: Path, options: ReadOptions) -> MoodlineError | None:
+    """Return why the file is not a table of texts, or None if it is one with these options or with none."""
+    fault = None
+    for attempt in dict.fromkeys([options, ReadOptions()]):
+        try:
+            with read_unlabelled(path, attempt) as rows:
+                deque(rows, maxlen=0)
+        except TextColumnError:
+            return None
+        except MoodlineError as error:
+            fault = error
+        else:
+            return None
+    return fault
+
+
+def _text_column(reader: Reader, columns: Columns, name: str | None) -> Column:
+    try:
+        return columns.text(name, [])
+    except MoodlineError as error:
+        if any(Column(n, title, reader.sample[n]).could_be_text for n, title in enumerate(reader.names)):
+            raise TextColumnError(str(error)) from None
+        raise
 
 
 def _with_raw_lines(batch: Batch, text: Column) -> pa.RecordBatch:

@@ -7,6 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
+from moodline.escaping import printable
 from moodline.models import Model
 from moodline.monitoring.reference import SAMPLE_ROWS, Reference, Vocabulary, is_word, measures
 from moodline.text import Tokens, tokenise
@@ -52,7 +53,7 @@ class Drift:
         findings = [str(shift) for shift in self.shifts if shift.drifted]
         if self.words:
             findings.append(f"words that rose: {', '.join(word.what for word in self.words)}")
-        return f"Drift: {'; '.join(findings)}. Label a sample, and run `moodline evaluate`."
+        return printable(f"Drift: {'; '.join(findings)}. Label a sample, and run `moodline evaluate`.")
 
 
 class Sample:

@@ -13,13 +13,16 @@ from typing import Any, Literal
 from filelock import FileLock
 
 from moodline.data.files import holds_rows
+from moodline.data.formats.decoding import check_encoding
 from moodline.data.sources import digest
 from moodline.environment import home
 from moodline.errors import MoodlineError
+from moodline.escaping import printable
 from moodline.settings import ReadOptions, option
 
 _DIGEST_LENGTH = 16
 _LONGEST_STEM = 50
+_MAX_SETTLE_SECONDS = 7 * 86_400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +31,7 @@ class Scoring:
 
     inbox: str = option("inbox", "The folder where files arrive, as seen from the home.")
     outbox: str = option("scored", "The folder for labelled files and their receipts.")
-    name: str | None = option(None, "The registered model: tweet-sentiment, else the one promoted last.")
+    name: str | None = option(None, "The registered model: tweet-sentiment, else the last real one promoted.")
     text: str | None = option(None, "The column of texts: its name, or its number from 1.")
     encoding: str | None = option(None, "The files' encoding, as in cp1252.")
     format: Literal["csv", "tsv", "xlsx", "parquet", "jsonl"] = option("csv", "Of the labelled files.")
@@ -39,6 +42,11 @@ class Scoring:
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= 1:
             raise MoodlineError(f"The least confidence must lie between 0 and 1, not {self.min_confidence}.")
+        if not self.settle_seconds <= _MAX_SETTLE_SECONDS:
+            raise MoodlineError(
+                f"The time that a file must rest is a week at most, not {self.settle_seconds} seconds."
+            )
+        check_encoding(self.encoding)
 
     @property
     def reading(self) -> ReadOptions:
@@ -65,7 +73,8 @@ class Arrival:
 
     @property
     def name(self) -> str:
-        return self.path.name.encode(errors="replace").decode()
+        """The file's name, fit for logs and for Prefect's records, which must be valid Unicode."""
+        return printable(self.path.name.encode(errors="replace").decode())
 
 
 class Inbox:
@@ -73,18 +82,21 @@ class Inbox:
         self.folder, self.outbox = (
             (home() / Path(name).expanduser()).resolve() for name in (scoring.inbox, scoring.outbox)
         )
-        if self.folder == self.outbox:
+        self._receipts, self.drafts = self.outbox / "receipts", self.outbox / ".drafts"
+        if self.folder in (self.outbox, self._receipts, self.drafts):
             raise MoodlineError(f"{self.folder} cannot be both inbox and outbox: name another outbox.")
-        self._receipts = self.outbox / "receipts"
         self._settle_seconds = scoring.settle_seconds
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Runs take turns, so that no file is labelled by two."""
+        """Runs take turns, so that no file is labelled by two. Each clears the drafts, a killed run's too."""
         for folder in (self.folder, self._receipts):
             folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._receipts / ".lock"):
-            yield
+            try:
+                yield
+            finally:
+                shutil.rmtree(self.drafts, ignore_errors=True)
 
     def arrivals(self) -> tuple[list[Arrival], dict[str, str]]:
         """A file for each content that has no receipt, and the error of each file that cannot be opened."""
@@ -109,14 +121,14 @@ class Inbox:
 
     def record(self, arrival: Arrival, facts: dict[str, Any]) -> None:
         """The last step. A run that is killed before it leaves an output that the next one writes over."""
-        draft = self._receipts / ".draft"
+        draft = self.drafts / "receipt"
         draft.write_text(json.dumps(facts, indent=2), encoding="utf-8")
         draft.replace(self._receipt(arrival))
 
     def set_aside(self, arrival: Arrival, reason: str) -> Path:
         folder = self.folder / "set-aside" / arrival.stem
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "REASON").write_text(f"{reason}\n", encoding="utf-8", errors="replace")
+        (folder / "REASON").write_text(f"{printable(reason)}\n", encoding="utf-8")
         return Path(shutil.move(arrival.path, folder / arrival.path.name))
 
     def _receipt(self, arrival: Arrival) -> Path:

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from moodline.data.scoring import Classify, score_file
+from moodline.data.unlabelled import find_fault
 from moodline.errors import MoodlineError, PassingFault
 from moodline.loading import Found
 from moodline.monitoring.drift import Drift, Sample, compare
@@ -25,6 +26,7 @@ class Labeller:
 class Labelled:
     receipt: dict[str, Any]
     drift: Drift | None
+    malformed_lines: list[int]
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def label(arrival: Arrival, inbox: Inbox, labeller: Labeller, scoring: Scoring) 
         return labeller.classify(texts, topics)
 
     output = inbox.outbox / f"{arrival.stem}.{scoring.format}"
-    draft = output.with_name(f".draft{output.suffix}")
+    draft = inbox.drafts / f"labelled{output.suffix}"
     try:
         scored = score_file(
             arrival.path,
@@ -53,14 +55,14 @@ def label(arrival: Arrival, inbox: Inbox, labeller: Labeller, scoring: Scoring) 
             usual_topic=labeller.champion.topic_column,
         )
     except MoodlineError as error:
+        fault = None if _is_the_machines(error) else find_fault(arrival.path, scoring.reading)
         if not arrival.is_unchanged:
             return None
-        if isinstance(error, PassingFault) or getattr(error.__cause__, "errno", None):
+        if fault is None or _is_the_machines(fault):
             raise
-        inbox.set_aside(arrival, str(error))
-        return SetAside(str(error))
+        inbox.set_aside(arrival, str(fault))
+        return SetAside(str(fault))
     if not arrival.is_unchanged:
-        draft.unlink()
         return None
     champion, reference = labeller.champion, labeller.reference
     drift = compare(reference, champion.model, sample.texts) if reference else None
@@ -82,4 +84,8 @@ def label(arrival: Arrival, inbox: Inbox, labeller: Labeller, scoring: Scoring) 
     }
     draft.replace(output)
     inbox.record(arrival, receipt)
-    return Labelled(receipt, drift)
+    return Labelled(receipt, drift, scored.malformed_lines)
+
+
+def _is_the_machines(error: MoodlineError) -> bool:
+    return isinstance(error, PassingFault) or bool(getattr(error.__cause__, "errno", None))

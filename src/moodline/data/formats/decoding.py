@@ -35,6 +35,14 @@ def read_ahead(items: Iterator[_T]) -> Iterator[_T]:
             yield item
 
 
+def check_encoding(encoding: str | None) -> None:
+    """Raise unless it names a text encoding, or is None."""
+    try:
+        "".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise MoodlineError(f"--encoding {encoding} is unknown; try utf-8, utf-16 or cp1252.") from None
+
+
 class Text:
     """A text file in any encoding. ASCII says nothing of it, so the first block with more decides."""
 
@@ -42,10 +50,7 @@ class Text:
         self.file = file
         self._encoding = encoding
         self._unreadable = 0
-        try:
-            "".encode(encoding or "utf-8")
-        except LookupError:
-            raise MoodlineError(f"--encoding {encoding} is unknown; try utf-8, utf-16 or cp1252.") from None
+        check_encoding(encoding)
         self.head = next(self._decode(), b"")
         self.newline = b"\r" if b"\r" in self.head and b"\n" not in self.head else b"\n"
 
@@ -94,6 +99,8 @@ class Text:
             decoder = decoder or codecs.getincrementaldecoder(self._encoding)("replace")
             try:
                 pieces = [decoder.decode(block[at : at + _PIECE]) for at in range(0, len(block), _PIECE)]
+                if not number and _loses_line_ends(block, pieces):
+                    raise UnicodeError
             except UnicodeError as error:
                 raise MoodlineError(
                     f"{self.file.name} is not {self._encoding}; change --encoding."
@@ -118,3 +125,8 @@ class Text:
                 "give CSV, TSV, xlsx, Parquet, JSON or text, or name its --encoding."
             )
         return found["encoding"]
+
+
+def _loses_line_ends(block: bytes, pieces: list[str]) -> bool:
+    """Return whether lines of single bytes became one line, as they do without error if read as UTF-16."""
+    return not any("\n" in piece for piece in pieces) and b"\0" not in block and block.count(b"\n") > 1
