@@ -6,6 +6,7 @@ from typing import Any
 
 from prefect.artifacts import create_table_artifact
 
+from moodline.escaping import printable
 from moodline.loading import Found
 from moodline.monitoring.inbox import Arrival, Inbox, Scoring
 from moodline.monitoring.labelling import Labelled, Labeller, SetAside, label
@@ -15,7 +16,7 @@ from moodline.tasks.drift import load_reference, report_drift
 from moodline.tasks.stage import announce, say, stage, warn
 
 Line = dict[str, Any]
-"""What became of a file."""
+"""What became of a file: `file`, `result` and `detail`; if it was labelled, also `drift` and `malformed`."""
 
 
 @stage("find new files")
@@ -27,7 +28,7 @@ def find_new_files(inbox: Inbox) -> tuple[list[Arrival], list[Line]]:
 
 @stage("load champion")
 def load_champion(scoring: Scoring, stack: ExitStack) -> Labeller:
-    version = find_champion(scoring.name)
+    version = find_champion(scoring.name, fall_back_to_example=False)
     champion = Found(load_model(version), version.name, version.number)
     say(f"Answered by {champion}.")
     classify = stack.enter_context(classifier(champion, scoring.min_confidence, scoring.dask))
@@ -37,14 +38,10 @@ def load_champion(scoring: Scoring, stack: ExitStack) -> Labeller:
 @stage("label", run_name="label {arrival.name}")
 def label_file(arrival: Arrival, inbox: Inbox, labeller: Labeller, scoring: Scoring) -> Line:
     match label(arrival, inbox, labeller, scoring):
-        case Labelled(receipt, drift):
-            done = f"{receipt['rows']['labelled']:,} rows by {labeller.champion}, in {receipt['output']}."
-            say(f"{arrival.name}: labelled {done}")
-            if drift:
-                report_drift(drift, receipt)
-            return _line(arrival.name, "labelled", f"{done} {drift or ''}".strip())
+        case Labelled() as labelled:
+            return _report_labelled(arrival.name, labelled, labeller.champion)
         case SetAside(reason):
-            warn(f"{arrival.name} was set aside. {reason}")
+            warn(f"{arrival.name} was set aside. {printable(reason)}")
             announce("file.set-aside", labeller.champion.name, {"file": arrival.name, "reason": reason})
             return _line(arrival.name, "set aside", reason)
     say(f"{arrival.name} is still being written, so it waits for the next run.")
@@ -66,14 +63,32 @@ def label_files(arrivals: list[Arrival], inbox: Inbox, scoring: Scoring) -> list
 
 @stage("report")
 def report_files(lines: list[Line]) -> None:
-    create_table_artifact(lines, "scored-files", "What became of each new file.")
+    rows = [{key: line[key] for key in ("file", "result", "detail")} for line in lines]
+    create_table_artifact(rows, "scored-files", "What became of each new file.")
 
 
 def run_name() -> str:
     return f"score {datetime.now():%Y-%m-%d %H:%M}"
 
 
+def _report_labelled(name: str, labelled: Labelled, champion: Found) -> Line:
+    receipt, drift = labelled.receipt, labelled.drift
+    details = [f"{receipt['rows']['labelled']:,} rows by {champion}, in {receipt['output']}."]
+    say(f"{name}: labelled {details[0]}")
+    if malformed := receipt["rows"]["malformed"]:
+        lines = ", ".join(map(str, labelled.malformed_lines))
+        details.append(f"Malformed lines, kept without a label: {malformed:,} (at {lines}).")
+        warn(f"{name}: {details[-1]}")
+    if drift:
+        report_drift(drift, receipt)
+        details.append(str(drift))
+    return _line(name, "labelled", " ".join(details)) | {
+        "drift": bool(drift and drift.found),
+        "malformed": malformed,
+    }
+
+
 def _line(name: str, result: str, detail: str) -> Line:
     line = {"file": name, "result": result, "detail": detail}
     # A file's name need not be valid Unicode, and Prefect's records must be.
-    return {key: value.encode(errors="replace").decode() for key, value in line.items()}
+    return {key: printable(value.encode(errors="replace").decode()) for key, value in line.items()}

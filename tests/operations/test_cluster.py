@@ -98,7 +98,7 @@ def test_a_cluster_and_a_server_on_postgresql_give_the_same_results(
         (elsewhere / "inbox").mkdir(parents=True)
         shutil.copy(EXAMPLE, elsewhere / "inbox")
         monkeypatch.setenv("MOODLINE_HOME", str(elsewhere))
-        assert "No drift" in forked("inbox", "--settle-seconds", 0).output
+        assert "No drift" in forked("inbox", "--settle-seconds", 0, "--name", "example").output
     assert list((tmp_path / "artifacts").rglob("MLmodel"))
     assert not (home / "mlruns").exists()
 

@@ -2,12 +2,20 @@
 
 import errno
 import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from moodline.cli import check, evaluate, predict, registry, reproduce, score, serve, train, up
 from moodline.errors import MoodlineError
+from moodline.escaping import printable
+
+# The other commands that write files leave SIGTERM to Prefect, which unwinds a flow itself.
+_COMMANDS_WITH_DRAFTS = ("check", "evaluate", "export", "score")
 
 
 class _Commands(click.Group):
@@ -17,8 +25,6 @@ class _Commands(click.Group):
         except (MoodlineError, OSError, MemoryError) as error:
             if isinstance(error, OSError) and error.errno == errno.EPIPE:
                 raise
-            from moodline.cli.terminal import printable
-
             message = (
                 "The machine ran out of memory: try a smaller --sample."
                 if isinstance(error, MemoryError)
@@ -30,17 +36,30 @@ class _Commands(click.Group):
         return list(self.commands)
 
 
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """Turn SIGTERM into an exit that unwinds the stack, so that drafts and temporary copies are removed."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
 @click.version_option(package_name="moodline")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """From a file of labelled tweets to a promoted sentiment model.
 
     Everything is kept in MOODLINE_HOME, by default the current folder.
     """
     # Our own threads fill the cores. A pool of BLAS threads beside them would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if ctx.invoked_subcommand in _COMMANDS_WITH_DRAFTS:
+        ctx.with_resource(_exiting_on_sigterm())
 
 
 main.add_command(train.train)

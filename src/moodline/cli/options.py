@@ -37,7 +37,7 @@ def settings_options(*names: str) -> Callable[[Command], Command]:
     return decorate
 
 
-_DEFAULT_MODEL = f"[default: that of moodline.toml, else {DEFAULT_NAME}, else the one promoted last]"
+_DEFAULT_MODEL = f"[default: that of moodline.toml, else {DEFAULT_NAME}, else the last real one promoted]"
 registered_name = click.option("--name", help=f"The registered model. {_DEFAULT_MODEL}")
 name_or_folder = click.option("--name", help=f"The registered model, or an exported folder. {_DEFAULT_MODEL}")
 min_confidence = click.option(

@@ -37,12 +37,13 @@ def history(name: str | None, as_json: bool) -> None:
 @registered_name
 def rollback(name: str | None) -> None:
     """Restore the previous champion, and pin it until `promote`."""
+    from moodline.cli.terminal import line
     from moodline.registry import promotion
     from moodline.registry.loading import model_name
 
     name = model_name(name)
     event = promotion.rollback(name)
-    click.echo(f"{name} version {event.champion} is the champion. {event.reason}")
+    line(f"{name} version {event.champion} is the champion. {event.reason}")
 
 
 @click.command()
@@ -50,12 +51,13 @@ def rollback(name: str | None) -> None:
 @registered_name
 def promote(version: int, name: str | None) -> None:
     """Make VERSION the champion, whatever the gate said, and lift any pin."""
+    from moodline.cli.terminal import line
     from moodline.registry import promotion
     from moodline.registry.loading import model_name
 
     name = model_name(name)
     event = promotion.promote(version, name)
-    click.echo(f"{name} version {event.champion} is the champion. {event.reason}")
+    line(f"{name} version {event.champion} is the champion. {event.reason}")
 
 
 @click.command()
@@ -63,9 +65,14 @@ def promote(version: int, name: str | None) -> None:
 @registered_name
 def export(folder: str, name: str | None) -> None:
     """Write the champion and its model card to a folder that loads without MLflow."""
+    from moodline.cli.terminal import line, warn_of_example
     from moodline.registry.export import export
+    from moodline.registry.loading import is_example
 
-    click.echo(f"Exported {export(name, folder)} to {folder}.")
+    version = export(name, folder)
+    line(f"Exported {version} to {folder}.")
+    if is_example(version):
+        warn_of_example()
 
 
 @click.command()

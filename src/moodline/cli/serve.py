@@ -37,11 +37,16 @@ def serve(name: str | None, host: str, port: int, max_bytes: int, poll: float) -
     """Predict and explain over HTTP, always with the current champion."""
     import logging
 
+    from moodline.escaping import printable
     from moodline.serving import server
+
+    class Formatter(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return printable(super().format(record))
 
     # Our own logger only: through the root, urllib3 would report every try at a store that is down.
     log, handler = logging.getLogger("moodline"), logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     server.serve(name, host, port, max_bytes, poll)

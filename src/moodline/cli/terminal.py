@@ -14,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from moodline.escaping import printable
+from moodline.example import EXAMPLE_WARNING
 
 # Tweets, labels and paths pass through here, so nothing is ever read as markup.
 out = Console(markup=False, highlight=False, emoji=False)
@@ -27,6 +28,10 @@ def line(text: object = "", style: str = "") -> None:
 
 def note(text: object, style: str = "dim") -> None:
     err.print(printable(text), style=style, soft_wrap=True)
+
+
+def warn_of_example() -> None:
+    note(f"Warning: {EXAMPLE_WARNING}", "yellow")
 
 
 def print_json(value: Any) -> None:

@@ -18,6 +18,7 @@ from moodline.credentials import without_credentials
 from moodline.data.corpora import CORPORA
 from moodline.data.files import File, holds_rows, is_hidden, members
 from moodline.errors import MoodlineError, PassingFault
+from moodline.example import EXAMPLE_SOURCE
 from moodline.settings import DEFAULT_NAME
 
 Source = str | Path | None
@@ -49,7 +50,7 @@ def default_name(source: Source) -> str:
 def describe(source: Source) -> str:
     """The source as it may be shown and logged: a URL loses its user, password, query and fragment."""
     if source is None:
-        return "the bundled example"
+        return EXAMPLE_SOURCE
     if source == "-":
         return "standard input"
     return without_credentials(str(source))

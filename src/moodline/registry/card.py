@@ -9,11 +9,13 @@ from moodline.data.dataset import Dataset
 from moodline.escaping import escape_markdown
 from moodline.evaluation.metrics import METRIC_NAMES, Estimate
 from moodline.evaluation.outcome import Outcome
+from moodline.example import EXAMPLE_SOURCE, EXAMPLE_WARNING
 from moodline.models import FORMAT_VERSION
 
+# `describes_example` reads the start of the section on data.
 _CARD = """\
 A text classifier trained by moodline on {date:%Y-%m-%d}: the variant `{variant}`, in model format {format}.
-
+{warning}
 ```python
 import moodline
 moodline.load("path/to/this/folder").predict(["what a day"])
@@ -61,6 +63,7 @@ def model_card(outcome: Outcome, dataset: Dataset) -> str:
         date=datetime.now(UTC),
         variant=outcome.model.variant,
         format=FORMAT_VERSION,
+        warning=f"\n> {EXAMPLE_WARNING}\n" if dataset.source == EXAMPLE_SOURCE else "",
         source=escape_markdown(without_credentials(dataset.source)),
         train=len(split.train),
         test=len(split.test),

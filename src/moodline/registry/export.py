@@ -5,7 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from moodline.errors import MoodlineError
+from moodline.escaping import printable_lines
 from moodline.models import Model
+from moodline.registry import database
 from moodline.registry.layout import CARD, PREDICTOR, Version
 from moodline.registry.loading import find_champion, version_files
 
@@ -23,18 +25,29 @@ def export(name: str | None, folder: str | Path) -> Version:
                 for file in source.iterdir():
                     shutil.copyfile(file, draft / file.name)
                 Model.load(draft)
-                card = (draft / CARD).read_text(encoding="utf-8")
+                card = printable_lines((draft / CARD).read_text(encoding="utf-8"))
                 title = f"# {version.name}, version {version.number}"
                 (draft / CARD).write_text(f"{title}\n\n{card}", encoding="utf-8")
-                if folder.exists():
-                    folder.rename(Path(scratch, "old"))
-                draft.rename(folder)
+                _replace(folder, draft, Path(scratch, "old"))
         except OSError as error:
             raise MoodlineError(f"Cannot export to {folder} ({error}): name another folder.") from error
     return version
 
 
+def _replace(folder: Path, draft: Path, old: Path) -> None:
+    """Swap the draft in, and put the earlier export back if that is interrupted."""
+    try:
+        if folder.exists():
+            folder.rename(old)
+        draft.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+
+
 def _refuse_if_taken(folder: Path, source: Path) -> None:
+    if folder.is_relative_to(database.artifact_root().resolve()):
+        raise MoodlineError(f"{folder} is among the registry's own files: name another folder.")
     if folder == Path.cwd():
         raise MoodlineError("An export cannot replace the current folder: name a new folder inside it.")
     present = {path.name for path in folder.iterdir()} if folder.exists() else set()

@@ -1,15 +1,19 @@
 """Finds and loads registered models. With the home's own store, MLflow is never imported."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from itertools import filterfalse
 from pathlib import Path
 
 from moodline.configuration import configured
 from moodline.environment import home
 from moodline.errors import MoodlineError
+from moodline.example import describes_example
 from moodline.models import Model
 from moodline.registry import database
-from moodline.registry.layout import PREDICTOR, Version, checked_name
+from moodline.registry.champions import champion_names
+from moodline.registry.layout import CARD, PREDICTOR, Version, checked_name
 from moodline.settings import DEFAULT_NAME
 
 
@@ -26,25 +30,48 @@ def champion_version(name: str) -> int | None:
 
 
 def model_name(name: str | None) -> str:
-    """The name given or configured; else `tweet-sentiment`, unless only other names have a champion."""
-    if (chosen := configured().get("name") if name is None else name) is not None:
-        return checked_name(str(chosen))
-    version = _champion(DEFAULT_NAME) or _champion(None)
-    return version.name if version else DEFAULT_NAME
+    """Return the name given or configured; else `tweet-sentiment`, else the one promoted last.
+
+    A model of the bundled example comes after every real one.
+    """
+    if (chosen := _chosen_name(name)) is not None:
+        return chosen
+    names = dict.fromkeys([DEFAULT_NAME, *champion_names()])
+    champions = list(filter(None, map(_champion, names)))
+    if len(champions) > 1:
+        return next(filterfalse(is_example, champions), champions[0]).name
+    return champions[0].name if champions else DEFAULT_NAME
 
 
-def find_champion(name: str | None = None) -> Version:
+def is_example(version: Version) -> bool:
+    """Return whether the version was trained on the bundled example."""
+    if not version.run_id:
+        return False
+    with run_files(version.run_id, f"{PREDICTOR}/{CARD}") as card:
+        return describes_example(card)
+
+
+def find_champion(name: str | None = None, fall_back_to_example: bool = True) -> Version:
+    """Return the champion of `model_name(name)`. Without the fallback, the example has to be named."""
     if database.in_use():
         # Only for the sake of MLflow's own tools: we find the files without it, in a read-only home too.
         with suppress(MoodlineError):
             database.follow_move()
-    if version := _champion(model_name(name)):
-        return version
-    wanted = f"champion named {name!r}" if name else "champion"
+    chosen = _chosen_name(name)
+    version = _champion(chosen or model_name(None))
     where = home() if database.in_use() else "the store at MLFLOW_TRACKING_URI"
-    raise MoodlineError(
-        f"There is no {wanted} in {where}: run `moodline train`, or check --name and MOODLINE_HOME."
-    )
+    if version is None:
+        wanted = f"champion named {chosen!r}" if chosen else "champion"
+        train = "moodline train" + (f" YOUR_FILE.csv --name {shlex.quote(chosen)}" if chosen else "")
+        raise MoodlineError(
+            f"There is no {wanted} in {where}: run `{train}`, or check --name and MOODLINE_HOME."
+        )
+    if not (fall_back_to_example or chosen) and is_example(version):
+        raise MoodlineError(
+            f"The only champion in {where} was trained on the bundled example, whose labels mean nothing:"
+            " run `moodline train YOUR_FILE.csv` first."
+        )
+    return version
 
 
 def load_model(version: Version) -> Model:
@@ -74,7 +101,12 @@ def run_files(run_id: str, artifact: str) -> AbstractContextManager[Path]:
     return Store().downloaded(run_id, artifact)
 
 
-def _champion(name: str | None) -> Version | None:
+def _chosen_name(name: str | None) -> str | None:
+    chosen = configured().get("name") if name is None else name
+    return None if chosen is None else checked_name(str(chosen))
+
+
+def _champion(name: str) -> Version | None:
     if database.in_use():
         return database.champion(name)
     from moodline.registry.store import Store
