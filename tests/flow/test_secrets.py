@@ -52,7 +52,7 @@ def test_no_secret_reaches_the_terminal_the_home_mlflow_or_prefect(host, home, p
         "Promoted": (url("source"), *others),
         "Several columns of": (url("source"), "--test", url("suite")),
         "was refused": (url("private"),),
-        "does not exist": (url("source", "http:/"),),
+        "No file": (url("source", "http:/"),),
     }
     for said, arguments in attempts.items():
         output = forked("train", *arguments, "--variants", "fast").output

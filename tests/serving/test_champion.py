@@ -9,6 +9,7 @@ from moodline.models.storage import ARRAYS
 from moodline.registry import database, promotion
 from moodline.registry.export import export
 from moodline.registry.layout import PREDICTOR
+from moodline.registry.store import Store
 from moodline.serving.champion import Champion
 from tests.registry.training import answers_as, outcome, train
 from tests.running import moodline
@@ -74,6 +75,19 @@ def test_a_damaged_champion_or_store_leaves_the_old_one_until_it_is_restored():
     champion.refresh()
     assert (champion.problem, champion.found.version) == (None, 2)
     assert answers_as(champion.found.model, seed=2)
+
+
+def test_a_model_that_is_deleted_and_trained_again_takes_over_under_the_same_number():
+    train(NAME, seed=1)
+    champion = Champion(NAME)
+    Store().client.delete_registered_model(NAME)
+    assert train(NAME, seed=2).number == champion.found.version == 1
+    champion.refresh()
+    assert answers_as(champion.found.model, seed=2)
+
+    Store().client.delete_registered_model(NAME)
+    champion.refresh()
+    assert f"no champion named {NAME!r}" in champion.problem
 
 
 def test_a_champion_of_another_name_never_takes_over():
