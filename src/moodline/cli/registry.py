@@ -18,7 +18,7 @@ def history(name: str | None, as_json: bool) -> None:
 
     name = model_name(name)
     events = promotion.history(name)
-    note(f"The history of {name}" if events else f"{name} has no history: run `moodline train`.")
+    note(f"The history of {name}" if events else f"{name} has no history: check --name, or train it.")
     if as_json:
         return print_json(events)
     for event in events:
