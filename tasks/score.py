@@ -7,10 +7,11 @@ from typing import Any
 from prefect.artifacts import create_table_artifact
 
 from moodline.escaping import printable
-from moodline.loading import Found
+from moodline.example import EXAMPLE_WARNING
+from moodline.loading import Found, load_version
 from moodline.monitoring.inbox import Arrival, Inbox, Scoring
 from moodline.monitoring.labelling import Labelled, Labeller, SetAside, label
-from moodline.registry.loading import find_champion, load_model
+from moodline.registry.loading import find_champion
 from moodline.servers.cluster import classifier
 from moodline.tasks.drift import load_reference, report_drift
 from moodline.tasks.stage import announce, say, stage, warn
@@ -29,8 +30,10 @@ def find_new_files(inbox: Inbox) -> tuple[list[Arrival], list[Line]]:
 @stage("load champion")
 def load_champion(scoring: Scoring, stack: ExitStack) -> Labeller:
     version = find_champion(scoring.name, fall_back_to_example=False)
-    champion = Found(load_model(version), version.name, version.number)
+    champion = load_version(version)
     say(f"Answered by {champion}.")
+    if champion.is_example:
+        warn(EXAMPLE_WARNING)
     classify = stack.enter_context(classifier(champion, scoring.min_confidence, scoring.dask))
     return Labeller(champion, classify, load_reference(version))
 
@@ -75,6 +78,8 @@ def _report_labelled(name: str, labelled: Labelled, champion: Found) -> Line:
     receipt, drift = labelled.receipt, labelled.drift
     details = [f"{receipt['rows']['labelled']:,} rows by {champion}, in {receipt['output']}."]
     say(f"{name}: labelled {details[0]}")
+    if champion.is_example:
+        details.append(EXAMPLE_WARNING)
     if malformed := receipt["rows"]["malformed"]:
         lines = ", ".join(map(str, labelled.malformed_lines))
         details.append(f"Malformed lines, kept without a label: {malformed:,} (at {lines}).")

@@ -1,10 +1,12 @@
 """moodline: from a file of labelled tweets to a promoted sentiment model."""
 
+import warnings
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from moodline.environment import switch_off_telemetry
 from moodline.errors import MoodlineError
+from moodline.example import EXAMPLE_WARNING
 
 if TYPE_CHECKING:
     from moodline.models import Model
@@ -19,7 +21,10 @@ def load(name_or_folder: str | PathLike[str] | None = None) -> "Model":
     """A registered name's champion (by default, as `moodline predict` chooses), or an exported folder."""
     from moodline.loading import find_model
 
-    return find_model(name_or_folder).model
+    found = find_model(name_or_folder)
+    if found.is_example:
+        warnings.warn(EXAMPLE_WARNING, stacklevel=2)
+    return found.model
 
 
 def classifier(variant: str = "nbsvm", **params: Any) -> "TweetClassifier":

@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from moodline.example import describes_example
 from moodline.models import Model
 from moodline.models.storage import FACTS
+from moodline.registry.layout import CARD, PREDICTOR, Version
 
 if TYPE_CHECKING:
     from moodline.data.scoring import Classify
@@ -16,6 +18,10 @@ class Found(NamedTuple):
     name: str
     version: int | None
     """None for an exported folder."""
+    run_id: str | None = None
+    """Tells apart versions of one number, as after a model was deleted and trained again."""
+    is_example: bool = False
+    """Whether it was trained on the bundled example."""
 
     def __str__(self) -> str:
         where = self.name if self.version is None else f"{self.name} version {self.version}"
@@ -54,7 +60,18 @@ def is_folder(name_or_folder: str | os.PathLike[str]) -> bool:
 
 def find_model(name_or_folder: str | os.PathLike[str] | None = None) -> Found:
     if name_or_folder is not None and is_folder(name_or_folder):
-        return Found(Model.load(Path(name_or_folder).expanduser()), os.fspath(name_or_folder), None)
-    from moodline.registry.loading import load_champion
+        folder = Path(name_or_folder).expanduser()
+        return Found(
+            Model.load(folder), os.fspath(name_or_folder), None, None, describes_example(folder / CARD)
+        )
+    from moodline.registry.loading import find_champion
 
-    return Found(*load_champion(None if name_or_folder is None else str(name_or_folder)))
+    return load_version(find_champion(None if name_or_folder is None else str(name_or_folder)))
+
+
+def load_version(version: Version) -> Found:
+    from moodline.registry.loading import version_files
+
+    with version_files(version, PREDICTOR) as folder:
+        is_example = describes_example(folder / CARD)
+        return Found(Model.load(folder), version.name, version.number, version.run_id, is_example)

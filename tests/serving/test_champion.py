@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from moodline.example import EXAMPLE_WARNING
 from moodline.models.storage import ARRAYS
 from moodline.registry import database, promotion
 from moodline.registry.export import export
@@ -58,7 +59,8 @@ def test_a_promotion_a_fault_and_a_rollback_drop_no_request(home):
         log = server.stderr.read()
 
     assert set(answers) == {(seed, outcome(seed).model.classify([TEXT]).confidence[0]) for seed in (1, 2)}
-    assert (log.count("Now serving"), log.count("still answers"), log.count("\n")) == (2, 1, 3), log
+    said = ("Now serving", "still answers", EXAMPLE_WARNING, "\n")
+    assert [log.count(part) for part in said] == [2, 1, 1, 4], log
 
 
 def test_a_damaged_champion_or_store_leaves_the_old_one_until_it_is_restored():

@@ -3,7 +3,10 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from moodline.registry.card import model_card
+from moodline.registry.layout import CARD
 from tests.browser import browser, page  # noqa: F401
+from tests.registry.training import example, outcome
 from tests.serving.running import MAX_BYTES, served
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -31,6 +34,7 @@ def test_typing_shows_the_label_and_colours_the_words(tab, client, model):
     tab.on("request", lambda request: asked.append(request.url))
     tab.goto(str(client.base_url))
     expect(tab.locator("#model")).to_have_text("exported (fast)")
+    expect(tab.locator("#example")).to_be_hidden()
     expect(tab.locator("#answer")).to_be_hidden()
 
     text = "awful wait, wonderful food, love it"
@@ -63,12 +67,14 @@ def test_a_refusal_takes_the_place_of_the_last_answer(tab, client):
 def test_users_text_stays_text_and_fits_a_phone(tab, model, home):
     classes = tuple(f"{MARKUP}{label}" for label in model.classes)
     replace(model, classes=classes, topics={MARKUP: model.topics["trains"]}).save(home / MARKUP)
+    (home / MARKUP / CARD).write_text(model_card(outcome(), example()), encoding="utf-8")
     tab.set_viewport_size({"width": 360, "height": 700})
     with served(home, "--name", MARKUP) as (_, client):
         tab.goto(str(client.base_url))
         tab.get_by_label("Text").fill(f"{MARKUP} {'ab' * 100}")
         for place in ("#label", "#against", "#model", "#topic"):
             expect(tab.locator(place)).to_contain_text(MARKUP)
+        expect(tab.locator("#example")).to_be_visible()
     assert tab.locator("#words bdi").first.text_content() == "<"
     assert tab.locator("img").count() == 0
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360

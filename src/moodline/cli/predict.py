@@ -44,11 +44,20 @@ def predict(
         "" if topic is None else f", with {'its model for that topic' if has_own else 'its general model'}"
     )
     terminal.note(f"Answered by {found}{route}.")
+    if found.is_example:
+        terminal.warn_of_example()
     labels, confidences = found.model.classify(texts, topic, min_confidence=min_confidence)
     answers: list[dict[str, Any]] = []
     width = max(len(label or "") for label in labels)
     for text, label, confidence in zip(texts, labels, confidences.tolist(), strict=True):
-        answers.append({"text": text, "label": label, "confidence": confidence if label else None})
+        answers.append(
+            {
+                "text": text,
+                "label": label,
+                "confidence": confidence if label else None,
+                "example": found.is_example,
+            }
+        )
         if not as_json:
             terminal.line(
                 f"{label:<{width}}  {confidence:.2f}  {text}" if label else "(no text, so no label)"

@@ -42,16 +42,26 @@ def score(
 ) -> None:
     """Label a file: its own columns, then predicted_label and confidence. FILE - is standard input."""
     from moodline.cli import terminal
+    from moodline.data.files import File
+    from moodline.data.overwriting import refuse_overwriting
     from moodline.data.scoring import score_file
     from moodline.loading import find_model
+    from moodline.models.storage import FACTS
     from moodline.servers.cluster import classifier
 
     if as_json and output == "-":
         raise click.UsageError("--json and `-o -` would both write to standard output: name an output file.")
     found = find_model(name)
     terminal.note(f"Answered by {found}.")
+    if found.is_example:
+        terminal.warn_of_example()
+    if found.version is None:
+        refuse_overwriting(output, [File(FACTS, Path(found.name, FACTS).expanduser())])
+    plot_path = Path(f"{output}.shares.svg").expanduser() if by and output != "-" else None
     with classifier(found, min_confidence, dask, probabilities) as classify:
-        scored = score_file(source, output, classify, ReadOptions(**options), raw, by, found.topic_column)
+        scored = score_file(
+            source, output, classify, ReadOptions(**options), raw, by, found.topic_column, plot_path
+        )
     terminal.note("; ".join(f"{what}: {choice}" for what, choice in scored.choices.items()))
     terminal.note(
         f"Labelled {scored.labelled:,} of {scored.rows:,} rows"
@@ -63,10 +73,15 @@ def score(
     if scored.malformed:
         lines = ", ".join(map(str, scored.malformed_lines))
         terminal.note(f"Malformed lines, kept without a label: {scored.malformed:,} (at {lines}).", "yellow")
-    plot = _plot_shares(scored, output) if scored.by and output != "-" else None
+    plot = _plot_shares(scored, plot_path) if scored.by and plot_path else None
     if as_json:
         rows = {kind: getattr(scored, kind) for kind in ("labelled", "empty", "malformed")}
-        facts = {"model": found.name, "version": found.version, "rows": {"read": scored.rows, **rows}}
+        facts = {
+            "model": found.name,
+            "version": found.version,
+            "example": found.is_example,
+            "rows": {"read": scored.rows, **rows},
+        }
         terminal.print_json(
             facts | {"labels": scored.label_counts, "by": scored.by, "output": output, "plot": plot}
         )
@@ -94,12 +109,10 @@ def _show_shares(scored: "Scored", by: str | None, aside: bool) -> None:
         note(f"These are the largest of {len(scored.by):,} groups; --json gives them all.")
 
 
-def _plot_shares(scored: "Scored", output: str) -> str:
+def _plot_shares(scored: "Scored", path: Path) -> str:
     from moodline.data.writing import whole_or_nothing
     from moodline.report.plots import shares_plot
 
-    path = Path(output).expanduser()
-    path = path.with_name(f"{path.name}.shares.svg")
     with whole_or_nothing(path) as stream:
         stream.write(shares_plot(scored.by).encode())
     return str(path)

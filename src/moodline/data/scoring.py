@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from moodline.data.cells import is_blank
+from moodline.data.overwriting import refuse_overwriting
 from moodline.data.sources import Source
 from moodline.data.unlabelled import Rows, read_unlabelled
 from moodline.data.vocabulary import PREDICTED_LABEL
@@ -63,10 +64,16 @@ def score_file(
     raw: bool = False,
     by: str | None = None,
     usual_topic: str | None = None,
+    plot: Path | None = None,
 ) -> Scored:
-    """Stream the source to the output. Empty texts and malformed lines keep their rows and get no label."""
+    """Stream the source to the output. Empty texts and malformed lines keep their rows and get no label.
+
+    `plot` is where the caller will write one, which may no more be an input than the output may.
+    """
     scored = Scored()
     with read_unlabelled(source, options, by, usual_topic) as unlabelled:
+        if plot:
+            refuse_overwriting(plot, unlabelled.files)
 
         def batches() -> Iterator[pa.RecordBatch]:
             for rows in unlabelled:
@@ -75,7 +82,7 @@ def score_file(
                 names = _make_room(rows.table.schema.names, added.schema.names, scored.choices)
                 yield pa.record_batch([*rows.table.columns, *added.columns], [*names, *added.schema.names])
 
-        write_table(batches(), output, raw=raw, inputs=unlabelled.paths)
+        write_table(batches(), output, raw=raw, inputs=unlabelled.files)
         scored.choices = unlabelled.choices | scored.choices
     scored.by = dict(sorted(scored.by.items()))
     return scored

@@ -49,7 +49,7 @@ class Unlabelled:
         self._choices: list[dict[str, str]] = []
 
     @property
-    def paths(self) -> list[File]:
+    def files(self) -> list[File]:
         return self._files
 
     @property

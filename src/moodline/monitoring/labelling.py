@@ -73,6 +73,7 @@ def label(arrival: Arrival, inbox: Inbox, labeller: Labeller, scoring: Scoring) 
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "model": champion.name,
         "version": champion.version,
+        "example": champion.is_example,
         "rows": {
             "read": scored.rows,
             "labelled": scored.labelled,

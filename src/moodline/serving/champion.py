@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from moodline.loading import Found, find_model
+from moodline.example import EXAMPLE_WARNING
+from moodline.loading import Found, find_model, load_version
 from moodline.models.explain import explain
 from moodline.models.storage import FACTS
-from moodline.registry.loading import champion_version, load_champion
+from moodline.registry.layout import Version
+from moodline.registry.loading import find_champion, is_example
 
 _log = logging.getLogger(__name__)
 # A damaged model on a remote store would otherwise be downloaded at every look.
@@ -19,15 +21,21 @@ _PATIENCE_AFTER_A_FAULT = 5
 class Champion:
     """A request reads `found` once, and so is answered by one model from start to end.
 
-    The name is settled at the start: a trial promoted later under another name never takes over.
+    The name is settled at the start: a trial promoted later under another name never takes over. Only
+    the example, if it was not asked for, gives way to the first real champion.
     """
 
     def __init__(self, name_or_folder: str | None) -> None:
         self.found = find_model(name_or_folder)
+        self._is_default = name_or_folder is None
         self.problem: str | None = None
         """Why the last look for a newer model failed, if it did."""
         self._loaded_facts = self._exported_facts()
         _warmed(self.found)
+
+    def warn_if_example(self) -> None:
+        if self.found.is_example:
+            _log.warning(EXAMPLE_WARNING)
 
     def refresh(self) -> None:
         """Whatever goes wrong, the model in hand carries on."""
@@ -57,15 +65,27 @@ class Champion:
             stopped.set()
 
     def _replace_if_changed(self) -> None:
-        name, facts = self.found.name, self._exported_facts()
-        if facts is None and champion_version(name) != self.found.version:
+        found, facts = self.found, self._exported_facts()
+        if facts is None:
             # Not through `find_model`, to which a folder of the same name would come first.
-            self.found = _warmed(Found(*load_champion(name)))
+            version = self._wanted_version()
+            if (version.name, version.number, version.run_id) == (found.name, found.version, found.run_id):
+                return
+            self.found = _warmed(load_version(version))
         elif facts != self._loaded_facts:
-            self.found, self._loaded_facts = _warmed(find_model(name)), facts
+            self.found, self._loaded_facts = _warmed(find_model(found.name)), facts
         else:
             return
         _log.info("Now serving %s.", self.found)
+        if not found.is_example:
+            self.warn_if_example()
+
+    def _wanted_version(self) -> Version:
+        if self._is_default and self.found.is_example:
+            default = find_champion()
+            if default.name == self.found.name or not is_example(default):
+                return default
+        return find_champion(self.found.name)
 
     def _exported_facts(self) -> bytes | None:
         """An exported folder has no version, but this file holds the checksum of the rest."""

@@ -60,10 +60,13 @@ class Answerer(BaseModel):
     name: str = Field(description="The registered model, or the exported folder.")
     version: int | None = Field(description="Null for an exported folder.")
     variant: str
+    example: bool = Field(description="Trained on the bundled example, so that its answers mean nothing.")
 
     @classmethod
     def of(cls, found: Found) -> Self:
-        return cls(name=found.name, version=found.version, variant=found.model.variant)
+        return cls(
+            name=found.name, version=found.version, variant=found.model.variant, example=found.is_example
+        )
 
 
 class Prediction(BaseModel):

@@ -5,7 +5,8 @@ const COLOURS = { "1": "positive", "0": "neutral", "-1": "negative" };
 const find = (selector) => document.querySelector(selector);
 const signed = (number) => (number < 0 ? "−" : "+") + Math.abs(number).toFixed(2);
 
-function showModel({ name, version, variant }) {
+function showModel({ name, version, variant, example }) {
+  find("#example").hidden = !example;
   find("#model").textContent = `${name}${version === null ? "" : ` version ${version}`} (${variant})`;
 }
 

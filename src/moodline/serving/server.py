@@ -27,6 +27,7 @@ def serve(name_or_folder: str | None, host: str, port: int, max_bytes: int, poll
         )
         shown = f"[{host}]" if ":" in host else host
         _log.info("Serving %s at http://%s:%d", champion.found, shown, listener.getsockname()[1])
+        champion.warn_if_example()
         with champion.following(poll_seconds), suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 
