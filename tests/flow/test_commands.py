@@ -89,7 +89,7 @@ def test_predict_says_which_model_answered_and_an_export_agrees():
     assert moodline_json("predict", "--name", "folder", *texts) == answers
     unsure, blank = moodline_json("predict", "--min-confidence", 1, "--explain", "hm", " ")
     assert unsure["label"] == "unsure"
-    assert blank == {"text": " ", "label": None, "confidence": None, "explanation": None}
+    assert blank == {"text": " ", "label": None, "confidence": None, "example": True, "explanation": None}
 
 
 def test_score_keeps_every_row_and_sums_up_by_a_column(trained):
