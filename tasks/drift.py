@@ -10,7 +10,7 @@ from moodline.escaping import escape_markdown
 from moodline.evaluation.outcome import Outcome
 from moodline.monitoring.drift import Drift
 from moodline.monitoring.reference import REFERENCE, Reference
-from moodline.registry.layout import Version
+from moodline.registry.layout import Version, command
 from moodline.registry.loading import version_files
 from moodline.tasks.stage import announce, say, stage, warn
 from moodline.text import Tokens
@@ -32,10 +32,13 @@ def load_reference(version: Version) -> Reference | None:
 
 
 def report_drift(drift: Drift, receipt: dict[str, Any]) -> None:
-    (warn if drift.found else say)(f"{receipt['file']}: {drift}")
+    finding = f"{receipt['file']}: {drift}"
     if not drift.found:
+        say(finding)
         return
-    announce("drift.detected", receipt["model"], receipt | {"reason": f"{receipt['file']}: {drift}"})
+    finding += f" Label a sample, and run {command('evaluate FILE', receipt['model'])}."
+    warn(finding)
+    announce("drift.detected", receipt["model"], receipt | {"reason": finding})
     # A table's cells are shown as text, and Markdown would not be: the words are the users' own.
     rows = [
         {

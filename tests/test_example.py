@@ -57,7 +57,7 @@ def test_whatever_answers_with_the_example_says_so(home, is_example):
         "evaluate": run("evaluate", home / "new.csv", "--json"),
     }
     assert {EXAMPLE_WARNING in result.stderr for result in results.values()} == {is_example}
-    assert json.loads(results["predict"].stdout)[0]["example"] is is_example
+    assert json.loads(results["predict"].stdout)[0].get("example", False) is is_example
     assert {json.loads(results[name].stdout)["example"] for name in ("score", "evaluate")} == {is_example}
     assert (EXAMPLE_WARNING in (home / "out" / CARD).read_text(encoding="utf-8")) is is_example
     with warnings.catch_warnings(record=True) as caught:

@@ -27,7 +27,7 @@ def predictions(labels, confidence):
 def test_many_texts_get_the_models_answers_in_order(client, model, copies):
     answer = post(client, "/predict", {"texts": TEXTS * copies}).json()
     assert answer["predictions"] == predictions(*model.classify(TEXTS * copies))
-    assert answer["model"] == {"name": "exported", "version": None, "variant": "fast", "example": False}
+    assert answer["model"] == {"name": "exported", "version": None, "variant": "fast"}
 
 
 @pytest.mark.parametrize("text", [*TEXTS, "love it \ud83d", "\udc00\0"])

@@ -16,14 +16,10 @@ def evaluate(source: str, name: str | None, as_json: bool, **options: Any) -> No
     """Measure the champion on labelled tweets, leaving out those that it trained on."""
     from moodline.cli import terminal
     from moodline.configuration import load_settings
-    from moodline.registry.loading import find_champion, is_example
     from moodline.report.audit import audit
 
     facts = audit(name, source, load_settings(options | {"source": source}))
     terminal.note(f"Answered by {facts['answered_by']}.")
-    facts["example"] = is_example(find_champion(facts["model"]))
-    if facts["example"]:
-        terminal.warn_of_example()
     terminal.note("; ".join(f"{what}: {choice}" for what, choice in facts["choices"].items()))
     for remark in facts["notes"]:
         terminal.note(remark)

@@ -50,14 +50,9 @@ def predict(
     answers: list[dict[str, Any]] = []
     width = max(len(label or "") for label in labels)
     for text, label, confidence in zip(texts, labels, confidences.tolist(), strict=True):
-        answers.append(
-            {
-                "text": text,
-                "label": label,
-                "confidence": confidence if label else None,
-                "example": found.is_example,
-            }
-        )
+        answers.append({"text": text, "label": label, "confidence": confidence if label else None})
+        if found.is_example:
+            answers[-1]["example"] = True
         if not as_json:
             terminal.line(
                 f"{label:<{width}}  {confidence:.2f}  {text}" if label else "(no text, so no label)"

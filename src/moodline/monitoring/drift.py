@@ -53,7 +53,7 @@ class Drift:
         findings = [str(shift) for shift in self.shifts if shift.drifted]
         if self.words:
             findings.append(f"words that rose: {', '.join(word.what for word in self.words)}")
-        return printable(f"Drift: {'; '.join(findings)}. Label a sample, and run `moodline evaluate`.")
+        return printable(f"Drift: {'; '.join(findings)}.")
 
 
 class Sample:

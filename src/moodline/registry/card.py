@@ -41,7 +41,7 @@ part had {train:,} rows, and the model was tested on {test:,} others.
 ## Limits
 
 - The results hold for texts like the data above. Other subjects, periods and languages will score lower:
-  measure them with `moodline evaluate`.
+  measure the registered model on labelled texts of your own before you rely on it.
 - Every text gets one of these classes, even one that fits none. The confidence holds for this data only.
 - The model repeats the mistakes and biases of its labels, and sees no irony or context beyond the text.
 - Its files may hold words from the training texts, names included.

@@ -10,9 +10,10 @@ from moodline.data.writing import write_table
 from moodline.environment import home
 from moodline.errors import MoodlineError
 from moodline.evaluation.metrics import evaluate
+from moodline.example import EXAMPLE_WARNING
 from moodline.expectations import validate_companion
-from moodline.loading import Found, is_folder
-from moodline.registry.loading import find_champion, load_model
+from moodline.loading import is_folder, load_version
+from moodline.registry.loading import find_champion
 from moodline.registry.rows import load_training_rows
 from moodline.report.facts import Facts, figures
 from moodline.report.pages import write_evaluation_report
@@ -24,7 +25,8 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
     if name is not None and is_folder(name):
         raise MoodlineError("An exported folder does not record its training rows: name a registered model.")
     version = find_champion(name)
-    model = load_model(version)
+    found = load_version(version)
+    model = found.model
     dataset = read_labelled(source, options, model.classes, ReadOptions(topic=model.topic_column))
     verdict = validate_companion(dataset)
     verdict.raise_if_critical()
@@ -47,6 +49,8 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
     notes = [
         f"Left out {count:,} rows that {why}." for why, count in left_out.items() if count
     ] + verdict.warnings
+    if found.is_example:
+        notes.insert(0, EXAMPLE_WARNING)
     if model.topics and part.topics is None:
         notes.append("The general model answered: name the column of topics with --topic to use their own.")
     if dataset.quarantine.num_rows:
@@ -55,7 +59,8 @@ def audit(name: str | None, source: str, options: ReadOptions) -> Facts:
         folder / "report.html", model, part, evaluation, dataset.source, notes, str(version)
     )
     return figures(evaluation) | {
-        "answered_by": str(Found(model, version.name, version.number)),
+        "answered_by": str(found),
+        "example": found.is_example,
         "model": version.name,
         "version": version.number,
         "choices": dataset.choices,

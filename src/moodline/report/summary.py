@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
+from moodline.escaping import printable
 from moodline.evaluation.decision import Decision
 from moodline.evaluation.metrics import METRIC_NAMES, Evaluation
 from moodline.evaluation.outcome import Outcome
@@ -42,7 +43,7 @@ def summary_markdown(outcome: Outcome, decision: Decision, links: Mapping[str, s
 
 def _text(text: str) -> str:
     """On one line, with nothing left that Markdown would take for markup or an address."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return _MARKUP.sub(r"\\\g<0>", " ".join(printable(text).split()))
 
 
 def _link(title: str, target: str) -> str:

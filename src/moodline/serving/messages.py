@@ -1,5 +1,6 @@
 """What requests and answers hold. OpenAPI's description is made from these."""
 
+from operator import not_
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -60,7 +61,11 @@ class Answerer(BaseModel):
     name: str = Field(description="The registered model, or the exported folder.")
     version: int | None = Field(description="Null for an exported folder.")
     variant: str
-    example: bool = Field(description="Trained on the bundled example, so that its answers mean nothing.")
+    example: bool = Field(
+        False,
+        exclude_if=not_,
+        description="Present if it was trained on the bundled example, so that its answers mean nothing.",
+    )
 
     @classmethod
     def of(cls, found: Found) -> Self:
