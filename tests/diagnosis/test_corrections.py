@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 from moodline.data.corrections import apply_corrections
@@ -146,3 +147,12 @@ def test_a_correction_without_a_row_is_named(mend):
 def test_a_faulty_file_is_refused_with_its_line(mend, header, rows, message):
     with pytest.raises(MoodlineError, match=message):
         mend(*(row.split(",") for row in rows), header=header.split(","))
+
+
+def test_a_correction_reaches_the_near_duplicates_that_were_merged_into_its_row(tmp_path):
+    tweet = "the soup at the corner cafe was cold again today"
+    rows = [(tweet, "pos"), (f"{tweet} #lunch", "pos"), (f"{tweet} :)", "pos"), ("late bus", "neg")]
+    dataset = read_labelled(pd.DataFrame(rows, columns=["text", "label"]), ReadOptions())
+    (tmp_path / "mine.csv").write_text(f"text,label\n{tweet},neg\n")
+    mended, mending = apply_corrections(dataset, str(tmp_path / "mine.csv"), ReadOptions())
+    assert (mended.rows["label"].to_pylist(), mending.changed_rows) == (["neg", "neg", "pos", "neg"], 2)

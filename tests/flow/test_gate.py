@@ -109,6 +109,14 @@ def test_added_rows_with_flipped_labels_are_named(any_champion, run, airline):
     assert re.search(r"look swapped in \S+part-2\.csv", refusal(run(airline[:4000], flipped)))
 
 
+@pytest.mark.parametrize(
+    ("flipped", "complaint"), [(4000, "look swapped"), (2600, "Check the new rows|look swapped")]
+)
+def test_flipped_rows_are_caught_among_good_ones_in_one_file(any_champion, run, airline, flipped, complaint):
+    rows = pd.concat([airline[: 8000 - flipped], swapped(airline[8000 - flipped : 8000])])
+    assert re.search(complaint, refusal(run(rows.sample(frac=1, random_state=0))))
+
+
 def test_a_champion_stored_without_labels_still_shows_a_swap(champion, run, airline):
     (champion / HELD_OUT).unlink()
     np.savez(champion / TRAINING_KEYS, keys=np.load(champion / TRAINING_KEYS)["keys"], version=1)
@@ -118,7 +126,8 @@ def test_a_champion_stored_without_labels_still_shows_a_swap(champion, run, airl
 def test_another_subject_is_refused_alone_and_promoted_beside_the_first(any_champion, run, airline, corpus):
     other = corpus("semeval2017/train.tsv")[:3000]
     assert "another --name, or train on both files" in refusal(run(other))
-    assert run(airline[:4000], other)["decision"]["promoted"]
+    decision = run(airline[:4000], other)["decision"]
+    assert decision["promoted"], decision["reason"]
 
 
 def test_a_few_other_rows_are_too_few_to_tell(any_champion, run, airline):

@@ -35,9 +35,10 @@ class Evidence:
     held_out: HeldOut
     """The champion's, corrected, and less those that the challenger trained on."""
     changes: LabelChanges
-    unknown: Part
-    """Rows of the source for which the champion has no label stored."""
-    champion_on_unknown: Labels
+    on_trained: Answers
+    """The source's rows that the champion trained on. Only the challenger's answers to them are fair."""
+    unknown: list[tuple[Part, Labels]]
+    """The rows for which the champion has no label stored, with its answers: new ones, and then the rest."""
 
     @property
     def on_held_out(self) -> Answers:
@@ -74,7 +75,8 @@ def gather(challenger: Contender, champion: Contender, split: Split, mending: Me
     first, second = (each.answers(held.part, classes) for each in (challenger, champion))
     on_held = Answers(held.part.labels, first, second, len(classes))
     is_new = ~was_seen & ~is_in(source.keys, held.part.keys)
-    new_in_test, unknown = np.flatnonzero(is_new[: len(test)]), np.flatnonzero(before == UNKNOWN)
+    new_in_test = np.flatnonzero(is_new[: len(test)])
+    unknown = [np.flatnonzero((before == UNKNOWN) & rows) for rows in (~was_seen, was_seen)]
     return Evidence(
         known=on_held + on_source.take(was_seen & (theirs != UNKNOWN)),
         new=on_source.take(is_new),
@@ -82,6 +84,6 @@ def gather(challenger: Contender, champion: Contender, split: Split, mending: Me
         on_unseen=on_held + on_source.take(new_in_test),
         held_out=held,
         changes=changes,
-        unknown=source.take(unknown),
-        champion_on_unknown=answers[unknown],
+        on_trained=on_source.take(was_seen),
+        unknown=[(source.take(rows), answers[rows]) for rows in unknown if len(rows)],
     )

@@ -100,7 +100,7 @@ def _against_champion(
     evidence = gather(challenger, champion, split, mending)
     labels = [check_known_labels(evidence.changes, classes)]
     if not is_backwards:
-        labels.append(check_swapped_labels(evidence.unknown, evidence.champion_on_unknown, classes))
+        labels.append(check_swapped_labels(evidence.unknown, classes))
 
     unseen, answers = evidence.unseen, evidence.known + evidence.new
     is_old = is_in(challenger.training.keys, keys)
@@ -116,7 +116,7 @@ def _against_champion(
         retention = [no_loss_on_known_rows(evidence.known, evidence.new, metric, seed)]
     else:
         usual = None if is_backwards else champion.scores.get(metric)
-        retention = [keeps_its_score(evidence.new, usual, is_old.sum() / len(keys), metric)]
+        retention = [keeps_its_score(evidence, usual, len(keys), is_old.sum(), metric)]
     retention.append(no_decay(evidence.on_held_out, evidence.held_out, metric, seed))
 
     slices, texts = text_slices(unseen) | topic_slices(unseen), split.test.texts[:_VARIED_TEXTS].to_pylist()

@@ -1,6 +1,6 @@
 """The gate's checks of the source's labels. A model is only as right as they are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,12 +76,22 @@ def check_known_labels(changes: LabelChanges, classes: Sequence[str]) -> Check:
     return Check(KNOWN_LABELS, False, f"{count}: {shown}. {advice}")
 
 
-def check_swapped_labels(part: Part, champion: Labels, classes: Sequence[str]) -> Check:
-    """Look in each file for two classes that are labelled the opposite way to the champion's answers."""
-    if not len(part):
+def check_swapped_labels(answered: Sequence[tuple[Part, Labels]], classes: Sequence[str]) -> Check:
+    """Look for swaps in each part, given with the champion's answers. Sound rows would hide one."""
+    if not answered:
         return Check(NEW_LABELS, None, "Did not apply: the champion knows the label of every row.")
+    found = [swap for part, answers in answered for swap in _swaps_by_file(part, answers, classes)]
+    if not found:
+        rows = sum(len(part) for part, _ in answered)
+        return Check(NEW_LABELS, True, f"No two classes look swapped in the {rows:,} other rows tested.")
+    more = f" There are {len(found) - _SHOWN:,} more such files." if len(found) > _SHOWN else ""
+    return Check(NEW_LABELS, False, f"{' '.join(found[:_SHOWN])}{more} Correct those rows, or remove them.")
+
+
+def _swaps_by_file(part: Part, champion: Labels, classes: Sequence[str]) -> Iterator[str]:
+    """Describe each file in which two classes are labelled the opposite way to the champion's answers."""
     files = part.rows["file"].cast(pa.string()).combine_chunks().dictionary_encode()
-    codes, lines, found = files.indices.to_numpy(), part.rows["line"].to_numpy(), []
+    codes, lines = files.indices.to_numpy(), part.rows["line"].to_numpy()
     by_file = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
     for file, rows in zip(files.dictionary.to_pylist(), by_file, strict=True):
         labels, answers = part.labels[rows], champion[rows]
@@ -90,15 +100,11 @@ def check_swapped_labels(part: Part, champion: Labels, classes: Sequence[str]) -
             pair = divmod(int(swaps.argmax()), len(classes))
             in_pair = np.isin(labels, pair) & np.isin(answers, pair)
             opposed = np.sort(lines[rows[in_pair & (labels != answers)]])
-            found.append(
-                f"“{classes[pair[0]]}” and “{classes[pair[1]]}” look swapped in {file}: the champion gives"
-                f" the opposite label to {len(opposed):,} of {in_pair.sum():,} such rows, from line"
-                f" {opposed[0]:,} to line {opposed[-1]:,}."
+            yield (
+                f"The labels “{classes[pair[0]]}” and “{classes[pair[1]]}” look swapped in {file}: the"
+                f" champion gives the opposite one to {len(opposed):,} of {in_pair.sum():,} such rows,"
+                f" from line {opposed[0]:,} to line {opposed[-1]:,}."
             )
-    if not found:
-        return Check(NEW_LABELS, True, f"No two classes look swapped in the {len(part):,} other rows tested.")
-    more = f" So do the labels of {len(found) - _SHOWN:,} more files." if len(found) > _SHOWN else ""
-    return Check(NEW_LABELS, False, f"{' '.join(found[:_SHOWN])}{more} Correct those rows, or remove them.")
 
 
 def polarity_lean(train: Part, classes: Sequence[str]) -> int | None:

@@ -5,12 +5,13 @@ challenger is first and the champion second.
 """
 
 from dataclasses import replace
-from math import hypot
+from math import hypot, sqrt
 from operator import attrgetter
 
 import numpy as np
 
 from moodline.evaluation.decision import Check
+from moodline.evaluation.evidence import Evidence
 from moodline.evaluation.held_out import HeldOut
 from moodline.evaluation.metrics import METRIC_NAMES, Z_95, score
 from moodline.evaluation.paired import Answers
@@ -18,7 +19,10 @@ from moodline.evaluation.rules import WORSE_LEVEL, Z_90, describe
 from moodline.settings import Metric
 
 _NAME = "No loss on earlier rows"
-_ADVICE = "If the new file is about another subject, train it under another --name, or train on both files."
+_ADVICE = (
+    "Check the new rows' labels. If they are about another subject, train them under another --name,"
+    " or train on both files."
+)
 # A model of newer tweets is always a little behind on older ones. These allow for that.
 _TOLERATED_LOSS, _TOLERATED_DECAY, _RULED_OUT_LOSS = 0.01, 0.02, 0.03
 _DECAY_ROWS = (300, 1000, 3000)
@@ -30,34 +34,40 @@ def no_loss_on_known_rows(known: Answers, new: Answers, metric: Metric, seed: in
     """Fail on a clear loss, or on a possible one if the new rows are too different to speak for these."""
     on_known, on_new = (each.compare(attrgetter(metric), WORSE_LEVEL, seed) for each in (known, new))
     figures = describe(on_known, metric, len(known), with_p=False)
-    if on_known.lead + Z_90 * on_known.standard_error < -_TOLERATED_LOSS:
-        return Check(_NAME, False, f"It is worse on the champion's own rows: {figures}. {_ADVICE}")
     gap = on_new.lead - on_known.lead
     are_unlike = len(new) and gap > Z_90 * hypot(on_known.standard_error, on_new.standard_error)
+    if on_known.lead < -max(_TOLERATED_LOSS, Z_90 * on_known.standard_error):
+        problem = f"It is worse on the champion's own rows: {figures}."
+        return Check(_NAME, False, f"{problem} {_ADVICE}" if are_unlike else problem)
     if are_unlike and on_known.lead - _Z_80 * on_known.standard_error < -_RULED_OUT_LOSS:
-        detail = (
-            f"It gains only on the new rows, and may be worse on the champion's own: {figures}. {_ADVICE}"
-        )
-        return Check(_NAME, False, detail)
+        problem = f"It gains only on the new rows, and may be worse on the champion's own: {figures}."
+        return Check(_NAME, False, f"{problem} {_ADVICE}")
     return Check(_NAME, True, f"It shows no real loss on the champion's own rows: {figures}.")
 
 
-def keeps_its_score(new: Answers, usual: float | None, kept_share: float, metric: Metric) -> Check:
-    """Without earlier rows, a champion that falls far below its `usual` score shows a change of subject.
+def keeps_its_score(evidence: Evidence, usual: float | None, rows: int, kept: int, metric: Metric) -> Check:
+    """For a champion with no held-out rows, compare with the `usual` score that it was registered with.
 
-    `kept_share` is the part of its training rows that the challenger trained on too.
+    Of the champion's training `rows`, the challenger trained on `kept`. If that is most of them, it must
+    reach that score there. If not, the champion must reach it on the new rows, or they are another subject.
     """
-    if usual is None or not len(new) or kept_share >= 0.5:
+    has_most = 2 * kept >= rows
+    answers = evidence.on_trained if has_most else evidence.new.swapped()
+    if usual is None or not len(answers):
         return Check(_NAME, None, "Did not apply: the champion has no held-out rows to test on.")
-    now = score(metric, new.truth, new.second, new.n_classes)
+    now = score(metric, answers.truth, answers.first, answers.n_classes)
+    # The two scores are of different rows, and a test part is about a quarter of a training part.
+    noise = Z_95 * sqrt(usual * (1 - usual) * (1 / len(answers) + 4 / rows))
     figures = (
-        f"its {METRIC_NAMES[metric]} is {now:.2%} on {len(new):,} new rows, and was {usual:.2%} on its own"
+        f"{METRIC_NAMES[metric]} {now:.2%} on {len(answers):,} rows,"
+        f" against the {usual:.2%} that the champion was registered with"
     )
-    if usual - now > max(_OTHER_SUBJECT_FALL, Z_95 * 0.5 / len(new) ** 0.5):
-        return Check(_NAME, False, f"The new rows are unlike the champion's: {figures}. {_ADVICE}")
-    return Check(
-        _NAME, True, f"The champion has no held-out rows, but the new rows are like its own: {figures}."
+    if usual - now <= (noise + _TOLERATED_DECAY if has_most else max(noise, _OTHER_SUBJECT_FALL)):
+        return Check(_NAME, True, f"The champion has no held-out rows, but nothing shows a loss: {figures}.")
+    problem = (
+        "It is worse on the champion's own rows" if has_most else "The champion does badly on the new rows"
     )
+    return Check(_NAME, False, f"{problem}: {figures}. {_ADVICE}")
 
 
 def no_decay(answers: Answers, held_out: HeldOut, metric: Metric, seed: int) -> Check:
