@@ -10,6 +10,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from moodline.kernel_cache import KernelCache
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -18,8 +20,14 @@ BATCH_ROWS = 2048
 
 # Kernels fill arrays that their callers allocate. That lets them run without Numba's reference
 # counting, whose atomic operations would otherwise cost more than the work in the inner loops.
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-kernel: Callable[[Callable[..., Any]], Any] = njit(**_OPTIONS)
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function with Numba when it is first called, and keep the result on disk."""
+    compiled: Any = njit(**_OPTIONS)(function)
+    compiled._cache = KernelCache(function)
+    return compiled
 
 
 def cores() -> int:
