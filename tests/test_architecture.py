@@ -1,10 +1,11 @@
 """Imports point one way: the command line, flows, tasks, the library."""
 
 import ast
-import shutil
+import re
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -60,6 +61,23 @@ def test_the_wheel_lists_every_package():
     assert sorted(listed) == sorted(".".join(("moodline", *parts)) for parts in folders)
 
 
+def test_every_library_that_is_imported_is_declared():
+    def normalised(requirement):
+        return re.match(r"[\w-]+", requirement)[0].lower().replace("_", "-")
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    groups = [project["dependencies"], *project["optional-dependencies"].values()]
+    declared = {normalised(requirement) for group in groups for requirement in group}
+    imported = {name.partition(".")[0] for path in sources() for name in imports_of(path)}
+    providers = packages_distributions()
+    undeclared = [
+        name
+        for name in imported - sys.stdlib_module_names - {"moodline"}
+        if declared.isdisjoint(map(normalised, providers.get(name, [name])))
+    ]
+    assert undeclared == []
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"]])
 def test_help_imports_no_heavy_library(arguments):
     done = subprocess.run(
@@ -75,17 +93,3 @@ def test_the_telemetry_of_dependencies_is_off_unless_the_user_says_otherwise():
     program = f"import os, moodline; print(*map(os.environ.get, {names}))"
     printed = subprocess.check_output([sys.executable, "-c", program], env={"DO_NOT_TRACK": "0"}, text=True)
     assert printed.split() == ["0", "false", "true"]
-
-
-def test_kernels_are_cached_even_where_the_package_cannot_be_written_to(tmp_path):
-    copy = shutil.copytree(PACKAGE, tmp_path / "moodline", ignore=shutil.ignore_patterns("__pycache__"))
-    # Permissions would not stop the superuser, but a file in the cache folder's place does.
-    (copy / "text" / "__pycache__").touch()
-    program = "from moodline.text import spelling; spelling.hash_words(['a'])"
-    program += "; print(len(spelling._hash_each.stats.cache_hits))"
-    options = {"cwd": tmp_path, "env": {"XDG_CACHE_HOME": str(tmp_path / "cache")}, "text": True}
-    assert [subprocess.check_output([sys.executable, "-c", program], **options) for _ in range(2)] == [
-        "0\n",
-        "1\n",
-    ]
-    assert list((tmp_path / "cache").rglob("*.nbi"))

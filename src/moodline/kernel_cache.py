@@ -74,10 +74,13 @@ class _ReadOnlyLocator(caching.InTreeCacheLocator):
         pass
 
 
+_LOCATORS = [*caching.CacheImpl._locator_classes, _TemporaryLocator, _ReadOnlyLocator]
+
+
 class _KeyedFiles(caching.CompileResultCacheImpl):
     """Puts the key in the files' names. Numba unpickles an index before it checks the stamp inside."""
 
-    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _TemporaryLocator, _ReadOnlyLocator)
+    _locator_classes = _LOCATORS
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._key = _key(Path(inspect.getfile(function)))

@@ -1,29 +1,35 @@
-"""The home's own SQLite store: making it, following it when it moves, and finding champions in it.
+"""The home's own SQLite store: where it is, following it when it moves, and finding champions in it.
 
 Opening it through MLflow takes two seconds, several times as long as loading a model and predicting.
 """
 
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
-from moodline.environment import home
+from moodline.environment import home, state_folder
 from moodline.errors import MoodlineError
 from moodline.registry.layout import CHAMPION, PROMOTED_AT, PYFUNC, Version
 
-_OUR_EXPERIMENTS = (
-    "SELECT experiment_id FROM experiments WHERE artifact_location LIKE 'file:%/mlruns/artifacts'"
-)
-_OUR_RUNS = f"SELECT run_uuid FROM runs WHERE experiment_id IN ({_OUR_EXPERIMENTS})"
-_MODEL_SOURCE = f":root || '/' || run_id || '/artifacts/{PYFUNC}'"
-_MOVE = (
-    f"UPDATE experiments SET artifact_location = :root WHERE experiment_id IN ({_OUR_EXPERIMENTS})",
-    f"""UPDATE runs SET artifact_uri = :root || '/' || run_uuid || '/artifacts'
-        WHERE experiment_id IN ({_OUR_EXPERIMENTS})""",
-    f"""UPDATE model_versions SET source = {_MODEL_SOURCE}, storage_location = {_MODEL_SOURCE}
-        WHERE run_id IN ({_OUR_RUNS}) AND source LIKE 'file:%/artifacts/{PYFUNC}'""",
+TRACKING_URI, REGISTRY_URI = "MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"
+TIMEOUT_SECONDS = 20
+
+_EXPERIMENTS_ELSEWHERE = "artifact_location LIKE 'file:%/mlruns/artifacts' AND artifact_location != :root"
+# A child run has no files, so it goes wherever its parent's are.
+_RUNS_ELSEWHERE = """
+    SELECT run_uuid, artifact_uri, coalesce(parent, run_uuid) FROM runs
+    LEFT JOIN (SELECT run_uuid, value AS parent FROM tags WHERE key = 'mlflow.parentRunId') USING (run_uuid)
+    WHERE artifact_uri LIKE 'file:%/mlruns/artifacts/' || run_uuid || '/artifacts'
+        AND artifact_uri != :root || '/' || run_uuid || '/artifacts'
+"""
+_MOVE_RUN = (
+    "UPDATE runs SET artifact_uri = :uri WHERE run_uuid = :run",
+    f"""UPDATE model_versions SET source = :uri || '/{PYFUNC}', storage_location = :uri || '/{PYFUNC}'
+        WHERE run_id = :run AND source LIKE 'file:%/artifacts/{PYFUNC}'""",
 )
 _CHAMPIONS = """
     SELECT name, version, run_id
@@ -43,13 +49,29 @@ def artifact_root() -> Path:
 
 
 def run_artifacts(run_id: str) -> Path:
-    return artifact_root() / run_id / "artifacts"
+    """The folder of a run's files: in this home, unless another home that shares the store keeps them."""
+    if (artifact_root() / run_id).is_dir():
+        return artifact_root() / run_id / "artifacts"
+    with _transaction(path()) as connection:
+        row = connection.execute("SELECT artifact_uri FROM runs WHERE run_uuid = ?", [run_id]).fetchone()
+    return _local_path(row[0]) if row else artifact_root() / run_id / "artifacts"
+
+
+def sqlite_file(uri: str) -> Path | None:
+    """The file of a SQLite address; None for any other kind."""
+    match = re.match(r"sqlite(?:\+\w+)?:///([^?]+)", uri)
+    return Path(unquote(match[1])).absolute() if match else None
+
+
+def is_own(uri: str) -> bool:
+    """Whether an address names this home's store, as an empty one does."""
+    file = sqlite_file(uri) if uri else path()
+    return file is not None and file.resolve() == path().resolve()
 
 
 def in_use() -> bool:
-    """Whether this is the store, as it is unless `MLFLOW_TRACKING_URI` names another."""
-    uri = os.environ.get("MLFLOW_TRACKING_URI")
-    return not uri or Path(uri.removeprefix("sqlite:///")).resolve() == path().resolve()
+    """Whether this store holds both runs and versions, as it does unless MLflow's variables name another."""
+    return all(is_own(os.environ.get(variable, "")) for variable in (TRACKING_URI, REGISTRY_URI))
 
 
 def is_absent() -> bool:
@@ -57,48 +79,67 @@ def is_absent() -> bool:
     return in_use() and not path().exists()
 
 
-def create() -> None:
-    """Migrate in memory and move a copy into place: a half-migrated file might never open again."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    engine = SqlAlchemyStore("sqlite://", artifact_root().as_uri()).engine
-    path().parent.mkdir(parents=True, exist_ok=True)
-    draft = path().with_suffix(".new")
-    draft.unlink(missing_ok=True)
-    with closing(engine.raw_connection()) as memory, closing(sqlite3.connect(draft)) as copy:
-        memory.backup(copy)
-    draft.replace(path())
+def lock_folder(uri: str) -> Path:
+    """Where a store's file locks go: beside a SQLite file, so that every home that shares it sees them."""
+    if (file := sqlite_file(uri) if uri else path()) is None:
+        return state_folder()
+    folder = file.resolve().with_name(".locks")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
-def follow_move() -> None:
-    """MLflow keeps absolute paths, so point them here if the home was moved, copied or restored."""
+def follow_move(file: Path | None = None) -> None:
+    """Point MLflow's absolute paths at this home, if it was moved, copied or restored.
+
+    Only runs whose files are here are touched: the others belong to homes that share the store.
+    In another's store, given as `file`, a run is touched only if its files have left their old place.
+    """
     root = {"root": artifact_root().as_uri()}
-    with _transaction() as connection:
-        if connection.execute(f"{_OUR_EXPERIMENTS} AND artifact_location != :root", root).fetchone():
-            for statement in _MOVE:
-                connection.execute(statement, root)
+    with _transaction(file or path()) as connection:
+        # Look before writing, since even an update of no rows needs the write lock.
+        experiments = f"SELECT 1 FROM experiments WHERE {_EXPERIMENTS_ELSEWHERE}"
+        if file is None and connection.execute(experiments, root).fetchone():
+            connection.execute(
+                f"UPDATE experiments SET artifact_location = :root WHERE {_EXPERIMENTS_ELSEWHERE}", root
+            )
+        elsewhere = connection.execute(_RUNS_ELSEWHERE, root).fetchall()
+        here = {folder.name for folder in artifact_root().glob("*")} if elsewhere else set()
+        for run_id, uri, owner in elsewhere:
+            if owner in here and (file is None or not (_local_path(uri).parents[1] / owner).exists()):
+                for statement in _MOVE_RUN:
+                    connection.execute(
+                        statement, {"run": run_id, "uri": f"{root['root']}/{run_id}/artifacts"}
+                    )
 
 
 def champion(name: str | None) -> Version | None:
     """The champion of that name; with no name, the one promoted last."""
     if not path().exists():
         return None
-    with _transaction() as connection:
+    with _transaction(path()) as connection:
         row = connection.execute(_CHAMPIONS, {"alias": CHAMPION, "tag": PROMOTED_AT, "name": name}).fetchone()
     return Version(*row) if row else None
 
 
+def _local_path(uri: str) -> Path:
+    from urllib.request import url2pathname  # Slow to import, and seldom needed.
+
+    return Path(url2pathname(urlsplit(uri).path))
+
+
 @contextmanager
-def _transaction() -> Iterator[sqlite3.Connection]:
+def _transaction(file: Path) -> Iterator[sqlite3.Connection]:
     # A read-only connection could not undo the half-written transaction of a killed process.
     # `rw` can, never creates the file, and still reads one that is write-protected.
     try:
         with (
-            closing(sqlite3.connect(f"{path().as_uri()}?mode=rw", uri=True, timeout=20)) as connection,
+            closing(
+                sqlite3.connect(f"{file.as_uri()}?mode=rw", uri=True, timeout=TIMEOUT_SECONDS)
+            ) as connection,
             connection,
         ):
             yield connection
     except sqlite3.Error as error:
         raise MoodlineError(
-            f"The store {path()} cannot be used ({error}): check the disk, or restore the file from a backup."
+            f"The store {file} cannot be used ({error}): check the disk, or restore the file from a backup."
         ) from error

@@ -1,5 +1,6 @@
 """Turns what MLflow raises into one sentence, and says whether trying again may help."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from moodline.credentials import without_credentials
 from moodline.errors import MoodlineError, PassingFault
+from moodline.registry.database import REGISTRY_URI, TRACKING_URI
 
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _LONGEST_CAUSE = 300
@@ -22,12 +24,13 @@ def plain_faults() -> Iterator[None]:
         yield
     except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
         cause = " ".join(without_credentials(str(error)).split())[:_LONGEST_CAUSE].rstrip(".")
+        variables = f"{TRACKING_URI} and {REGISTRY_URI}" if os.environ.get(REGISTRY_URI) else TRACKING_URI
         if _may_pass(error):
             raise PassingFault(
-                f"The MLflow store is not answering ({cause}): check that it is up, and MLFLOW_TRACKING_URI."
+                f"The MLflow store is not answering ({cause}): check that it is up, and {variables}."
             ) from None
         raise MoodlineError(
-            f"The MLflow store cannot be used ({cause}): check MLFLOW_TRACKING_URI, your access and the disk."
+            f"The MLflow store cannot be used ({cause}): check {variables}, your access and the disk."
         ) from None
 
 

@@ -18,6 +18,7 @@ from moodline.registry.locking import promotion_lock
 from moodline.registry.store import Store
 
 _TAG = "moodline.decision."
+_GIVES_A_CHAMPION = ("promoted", "rolled_back")
 
 
 def _now() -> str:
@@ -27,13 +28,14 @@ def _now() -> str:
 @dataclass(frozen=True)
 class Event:
     version: int
-    action: Literal["promoted", "refused", "rolled_back"]
+    action: Literal["promoted", "refused", "rolled_back", "removed"]
     reason: str
     champion: int | None
     """The version that is champion afterwards."""
     checks: list[dict[str, Any]] = field(default_factory=list)
     """The gate's evidence; empty for what a person decided."""
-    time: str = field(default_factory=_now)
+    time: str | None = field(default_factory=_now)
+    """None for a change that was made in MLflow, which does not record when an alias changes."""
 
 
 class Ledger:
@@ -57,15 +59,25 @@ class Ledger:
                 self._unsettled[key] = event
             if not pending or event.champion == self.champion:
                 self.events.append(event)
-        if self.champion is not None and self.champion != (self.events[-1].champion if self.events else None):
-            event = Event(self.champion, "promoted", "The alias was moved in MLflow.", self.champion)
-            self._unsettled[self._next_key()] = event
-            self.events.append(event)
+        if change := self._change_made_in_mlflow():
+            self._unsettled[self._next_key()] = change
+            self.events.append(change)
+
+    def _change_made_in_mlflow(self) -> Event | None:
+        recorded = self.events[-1].champion if self.events else None
+        if self.champion is not None and self.champion != recorded:
+            return Event(
+                self.champion, "promoted", "The alias was moved in MLflow.", self.champion, time=None
+            )
+        if self.champion is None and recorded is not None:
+            reason = "The alias, or the version that had it, was deleted in MLflow."
+            return Event(recorded, "removed", reason, None, time=None)
+        return None
 
     @property
     def pinned(self) -> bool:
         """A rollback pins the champion until a person promotes a version."""
-        changes = [event.action for event in self.events if event.action != "refused"]
+        changes = [event.action for event in self.events if event.action in _GIVES_A_CHAMPION]
         return self.champion is not None and changes[-1] == "rolled_back"
 
     @property
@@ -75,7 +87,7 @@ class Ledger:
         for event in self.events:
             if event.action == "rolled_back":
                 del line[-1:]
-            if event.action != "refused" and line[-1:] != [event.version]:
+            if event.action in _GIVES_A_CHAMPION and line[-1:] != [event.version]:
                 line.append(event.version)
         return line
 
@@ -95,7 +107,7 @@ class Ledger:
         if event.champion != self.champion:
             self._write(key, event, pending=True)
             client.set_registered_model_alias(self.name, CHAMPION, str(event.champion))
-            client.set_registered_model_tag(self.name, PROMOTED_AT, event.time)
+            client.set_registered_model_tag(self.name, PROMOTED_AT, event.time or _now())
         self._write(key, event)
 
     def _next_key(self) -> str:
@@ -104,7 +116,10 @@ class Ledger:
 
     def _write(self, key: str, event: Event, *, pending: bool = False) -> None:
         value = json.dumps(asdict(event) | {"pending": pending})
-        self._store.client.set_model_version_tag(self.name, str(event.version), key, value)
+        # The deletion of a version cannot be noted on that version.
+        deleted = event.action == "removed" and event.version not in self.versions
+        holder = max(self.versions) if deleted else event.version
+        self._store.client.set_model_version_tag(self.name, str(holder), key, value)
 
 
 @contextmanager

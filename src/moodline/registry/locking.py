@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from filelock import FileLock
 from mlflow.exceptions import MlflowException
 
-from moodline.environment import state_folder
+from moodline.registry import database
 from moodline.registry.faults import is_missing, is_taken
 from moodline.registry.store import Store, home_id
 
@@ -18,8 +18,8 @@ _POLL_SECONDS = 0.5
 @contextmanager
 def promotion_lock(store: Store, name: str) -> Iterator[None]:
     with (
-        FileLock(state_folder() / "promotion.lock"),
-        nullcontext() if store.is_local else _lease(store, name),
+        FileLock(database.lock_folder(store.registry_uri) / "promotion.lock"),
+        nullcontext() if database.sqlite_file(store.registry_uri) else _lease(store, name),
     ):
         yield
 

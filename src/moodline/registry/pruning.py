@@ -2,6 +2,8 @@
 
 import shutil
 
+from mlflow.entities import Run
+
 from moodline.environment import home
 from moodline.errors import MoodlineError
 from moodline.registry import database
@@ -30,6 +32,7 @@ def prune(name: str | None = None, keep: int = 10) -> list[str]:
         return []
     parents = [run for run in every(store.client.search_runs, [experiment_id]) if PARENT not in run.data.tags]
     old = [run for run in parents[keep:] if run.info.status != "RUNNING" and _PRUNED not in run.data.tags]
+    old = [run for run in old if not _is_in_another_home(store, run)]
     # Under the lock, so that no version is promoted while its files go.
     with open_ledger(store, name) as ledger:
         protected = _protected_runs(store, ledger)
@@ -37,6 +40,12 @@ def prune(name: str | None = None, keep: int = 10) -> list[str]:
         for run_id in pruned:
             _delete_files(store, run_id)
     return pruned
+
+
+def _is_in_another_home(store: Store, run: Run) -> bool:
+    """This store may be a copy, and the original may still need what that home keeps."""
+    folder = database.run_artifacts(run.info.run_id) if store.is_local else None
+    return folder is not None and folder.exists() and not folder.is_relative_to(database.artifact_root())
 
 
 def _protected_runs(store: Store, ledger: Ledger) -> set[str]:

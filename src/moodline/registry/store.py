@@ -6,27 +6,24 @@ import os
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-from sqlalchemy import URL, NullPool, create_engine
+from sqlalchemy import URL
 
-from moodline.environment import home, state_folder
-from moodline.errors import MoodlineError
-from moodline.registry import database
+from moodline.environment import home
+from moodline.registry import database, schema
 from moodline.registry.faults import is_missing, is_taken, plain_faults
 from moodline.registry.layout import CHAMPION, PROMOTED_AT, Version, checked_name
 
 PAGE_SIZE = 1000
-_DATABASE_SERVERS = ("mssql", "mysql", "postgresql")
+_DATABASES = ("mssql", "mysql", "postgresql", "sqlite")
 _CLIENT_DEFAULTS = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
@@ -38,9 +35,17 @@ _CLIENT_DEFAULTS = {
 
 def tracking_uri() -> str:
     """The address of the store, which may hold a password."""
-    if database.in_use():
-        return URL.create("sqlite", database=str(database.path())).render_as_string()
-    return os.environ["MLFLOW_TRACKING_URI"]
+    return _address(os.environ.get(database.TRACKING_URI, ""))
+
+
+def registry_uri() -> str:
+    """The address of the registry: the store, unless `MLFLOW_REGISTRY_URI` names another."""
+    return _address(uri) if (uri := os.environ.get(database.REGISTRY_URI)) else tracking_uri()
+
+
+def _address(uri: str) -> str:
+    own = URL.create("sqlite", database=str(database.path())).render_as_string()
+    return own if database.is_own(uri) else uri
 
 
 def home_id() -> str:
@@ -59,7 +64,7 @@ def every(search: Callable[..., Any], *args: Any, **kwargs: Any) -> Iterator[Any
 
 
 class Store:
-    """The home's store, made if need be, or the one at `MLFLOW_TRACKING_URI`. Cheap after the first."""
+    """The home's store, made if need be, or the one that MLflow's variables name. Cheap after the first."""
 
     @plain_faults()
     def __init__(self) -> None:
@@ -67,16 +72,16 @@ class Store:
             os.environ.setdefault(variable, value)
         if "MLFLOW_LOGGING_LEVEL" not in os.environ:
             logging.getLogger("mlflow").setLevel(logging.WARNING)
-        self.uri = tracking_uri()
-        self.is_local = database.in_use()
-        if self.uri.startswith(_DATABASE_SERVERS):
-            _knock(self.uri)
-        with FileLock(state_folder() / "store.lock"):
-            if database.is_absent():
-                database.create()
-            if self.is_local:
-                database.follow_move()
-            self.client = MlflowClient(self.uri, self.uri)
+        self.uri, self.registry_uri = tracking_uri(), registry_uri()
+        self.is_local = database.is_own(self.uri)
+        for uri in dict.fromkeys((self.uri, self.registry_uri)):
+            if uri.startswith(_DATABASES):
+                schema.prepare(uri)
+        if self.is_local:
+            database.follow_move()
+        elif (file := database.sqlite_file(self.uri)) and database.artifact_root().is_dir():
+            database.follow_move(file)
+        self.client = MlflowClient(self.uri, self.registry_uri)
 
     def find_experiment(self, name: str) -> str | None:
         experiment = self.client.get_experiment_by_name(_experiment_name(name))
@@ -88,14 +93,20 @@ class Store:
             if experiment.lifecycle_stage == "deleted":
                 self.client.restore_experiment(experiment.experiment_id)
             return experiment.experiment_id
-        # A server chooses the place itself. A bare database would choose the current folder.
-        location = None if self.uri.startswith(("http", "databricks")) else database.artifact_root().as_uri()
         try:
-            return self.client.create_experiment(_experiment_name(name), location)
+            return self.client.create_experiment(_experiment_name(name), self._artifact_location())
         except MlflowException as error:
             if is_taken(error) and (experiment_id := self.find_experiment(name)):
                 return experiment_id
             raise
+
+    def _artifact_location(self) -> str | None:
+        """A server chooses the place itself. A bare database would choose the current folder."""
+        if self.uri.startswith(("http", "databricks")):
+            return None
+        # Files stay with a SQLite store, so they move with it and outlive any home that shares it.
+        file = database.sqlite_file(self.uri)
+        return (file.with_name("artifacts") if file else database.artifact_root()).as_uri()
 
     def registered_model(self, name: str) -> RegisteredModel | None:
         try:
@@ -137,15 +148,6 @@ class Store:
                 if any(entry.path == artifact for entry in siblings):
                     artifacts.download_artifacts(artifact, folder)
             yield Path(folder, artifact)
-
-
-@cache
-def _knock(uri: str) -> None:
-    """Fail at once if a database is down. MLflow would keep trying for a minute and a half."""
-    try:
-        create_engine(uri, poolclass=NullPool).connect().close()
-    except ModuleNotFoundError as error:
-        raise MoodlineError(f"MLFLOW_TRACKING_URI needs the driver {error.name}: install it.") from None
 
 
 def _experiment_name(name: str) -> str:
