@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from moodline.credentials import without_credentials
+from moodline.encoder import hub
 from moodline.encoder.extras import require_for_training
 from moodline.encoder.reading import Reader
-from moodline.errors import MoodlineError
+from moodline.errors import MoodlineError, PassingFault
 
 MOST_PARAMETERS = 500_000_000
 """An ONNX graph holds at most 2 GB."""
@@ -53,6 +55,7 @@ def _body(source: str) -> Any:
         raise MoodlineError(
             f"{source} is a {config.model_type} model: choose a text encoder, such as a BERT."
         )
+    hub.download_weights(source)
     body, loaded = AutoModel.from_pretrained(
         source,
         use_safetensors=True,
@@ -73,7 +76,8 @@ def _body(source: str) -> Any:
 def _reader(source: str) -> Reader:
     from transformers import AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    cached = hub.download_tokenizer(source)
+    tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False, local_files_only=cached)
     # With no files to read, the library makes up a tokenizer that knows no word.
     if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ValueError("it has no tokenizer.json")
@@ -93,11 +97,21 @@ def _quietly_loading(name: str) -> Iterator[None]:
         yield
     except MoodlineError:
         raise
-    except (OSError, RuntimeError, ValueError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+    except Exception as error:
+        if outage := hub.outage_behind(error):
+            raise PassingFault(
+                f"The Hugging Face Hub is not answering ({_first_line(outage)}), so {name} cannot be"
+                " downloaded: check the connection, or give a folder that holds the encoder."
+            ) from None
+        if not isinstance(error, OSError | RuntimeError | ValueError | SafetensorError):
+            raise
         raise MoodlineError(
-            f"The encoder {name} cannot be loaded ({cause}): give a name on the Hugging Face Hub, or a folder"
-            " with config.json, tokenizer.json and safetensors weights."
+            f"The encoder {name} cannot be loaded ({_first_line(error)}): give a name on the Hugging Face"
+            " Hub, or a folder with config.json, tokenizer.json and safetensors weights."
         ) from error
     finally:
         library_log.set_verbosity(verbosity)
+
+
+def _first_line(error: BaseException) -> str:
+    return without_credentials(str(error)).strip().partition("\n")[0].rstrip(".") or type(error).__name__
