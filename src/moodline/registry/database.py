@@ -52,7 +52,7 @@ def run_artifacts(run_id: str) -> Path:
     """The folder of a run's files: in this home, unless another home that shares the store keeps them."""
     if (artifact_root() / run_id).is_dir():
         return artifact_root() / run_id / "artifacts"
-    with _transaction(path()) as connection:
+    with _transaction() as connection:
         row = connection.execute("SELECT artifact_uri FROM runs WHERE run_uuid = ?", [run_id]).fetchone()
     return _local_path(row[0]) if row else artifact_root() / run_id / "artifacts"
 
@@ -95,7 +95,7 @@ def follow_move(file: Path | None = None) -> None:
     In another's store, given as `file`, a run is touched only if its files have left their old place.
     """
     root = {"root": artifact_root().as_uri()}
-    with _transaction(file or path()) as connection:
+    with _transaction(file) as connection:
         # Look before writing, since even an update of no rows needs the write lock.
         experiments = f"SELECT 1 FROM experiments WHERE {_EXPERIMENTS_ELSEWHERE}"
         if file is None and connection.execute(experiments, root).fetchone():
@@ -116,7 +116,7 @@ def champion(name: str | None) -> Version | None:
     """The champion of that name; with no name, the one promoted last."""
     if not path().exists():
         return None
-    with _transaction(path()) as connection:
+    with _transaction() as connection:
         row = connection.execute(_CHAMPIONS, {"alias": CHAMPION, "tag": PROMOTED_AT, "name": name}).fetchone()
     return Version(*row) if row else None
 
@@ -128,7 +128,8 @@ def _local_path(uri: str) -> Path:
 
 
 @contextmanager
-def _transaction(file: Path) -> Iterator[sqlite3.Connection]:
+def _transaction(file: Path | None = None) -> Iterator[sqlite3.Connection]:
+    file = file or path()
     # A read-only connection could not undo the half-written transaction of a killed process.
     # `rw` can, never creates the file, and still reads one that is write-protected.
     try:
