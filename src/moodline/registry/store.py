@@ -20,7 +20,7 @@ from sqlalchemy import URL
 from moodline.environment import home
 from moodline.registry import database, schema
 from moodline.registry.faults import is_missing, is_taken, plain_faults
-from moodline.registry.layout import CHAMPION, PROMOTED_AT, Version, checked_name
+from moodline.registry.layout import CHAMPION, PROMOTED_AT, PYFUNC, Version, checked_name
 
 PAGE_SIZE = 1000
 _DATABASES = ("mssql", "mysql", "postgresql", "sqlite")
@@ -133,6 +133,12 @@ class Store:
         if (number := self.aliases(name).get(CHAMPION)) is None:
             return None
         return Version(name, number, self.client.get_model_version(name, str(number)).run_id or "")
+
+    def model_source(self, run_id: str) -> str:
+        """Where a version says that its model is. A registry server refuses paths of runs that it lacks."""
+        if self.registry_uri != self.uri:
+            return f"runs:/{run_id}/{PYFUNC}"
+        return f"{self.client.get_run(run_id).info.artifact_uri}/{PYFUNC}"
 
     def artifacts(self, run_id: str) -> ArtifactRepository:
         """The client's own methods remember a run's old place after a move, and cannot delete."""
