@@ -74,7 +74,7 @@ def test_one_registered_model_routes_by_topic_everywhere(home, monkeypatch):
         "positive",
     ]
     with pytest.raises(ValueError, match="tweet_id"):
-        pyfunc.predict(pd.DataFrame({"tweet_id": ["1"], "text": [COLD]}))
+        pyfunc.predict(pd.DataFrame({"tweet_id": ["1"]}))
 
 
 def test_topics_that_mean_nothing_seldom_get_a_model():

@@ -33,13 +33,17 @@ class Hiding:
         return getattr(self.finder, name)
     def find_spec(self, name, path=None, *args):
         if name == "moodline":
-            path = [folder for folder in sys.path if folder.endswith("library")]
+            path = [folder for folder in sys.path if folder.endswith("library") or folder == sys.argv[2]]
         spec = self.finder.find_spec(name, path, *args)
-        return None if name.startswith("moodline") and spec and "library" not in str(spec.origin) else spec
+        installed = name.startswith("moodline") and spec and spec.origin and "library" not in spec.origin
+        return None if installed else spec
 
 sys.meta_path[:] = map(Hiding, sys.meta_path)
 assert find_spec("moodline") is None
-print(json.dumps(mlflow.pyfunc.load_model(sys.argv[1]).predict(sys.argv[2:])["confidence"].tolist()))
+# A folder that only has the name, such as a clone, must not hide the code that the model carries.
+sys.path.insert(0, sys.argv[2])
+assert find_spec("moodline").origin is None
+print(json.dumps(mlflow.pyfunc.load_model(sys.argv[1]).predict(sys.argv[3:])["confidence"].tolist()))
 """
 LIGHT_LOAD = """
 import sys
@@ -152,11 +156,39 @@ def test_the_pyfunc_answers_as_the_model_does_for_any_container(either_store, na
     assert len(pyfunc.predict("one text")) == 1
 
 
-def test_the_pyfunc_has_no_pickle_and_runs_where_moodline_is_not_installed(name):
+def test_the_pyfunc_finds_the_texts_in_a_table_and_takes_no_texts_too(name):
+    train(name)
+    pyfunc, texts, other = champion_pyfunc(name), TEXTS[:2], TEXTS[1::-1]
+    expected = outcome().model.classify(texts).confidence.tolist()
+    for held in (
+        {"text": texts},
+        [{"id": 1, "text": text} for text in texts],
+        pd.Series(texts, dtype="category"),
+        pd.Categorical(texts),
+        pd.DataFrame({"text": texts}, dtype="category"),
+        pd.DataFrame({"context": texts}),
+        pd.DataFrame({"context": other, "text": texts}),
+        pd.DataFrame({"context": other, "SentimentText": texts}),
+        pd.DataFrame({"tweet_id": [1, 2], "quoted_text": other, "Tweet": texts}),
+        pd.DataFrame({"full_text": texts, "quoted_text": other}),
+        np.column_stack([texts, other]),
+    ):
+        assert pyfunc.predict(held)["confidence"].tolist() == expected
+    for nothing in ([], {"text": []}, pd.Series([]), pd.DataFrame(), pd.DataFrame({"text": []})):
+        assert pyfunc.predict(nothing).shape == (0, 5)
+    for columns in (["id"], ["context", "id"], ["id", "quoted_text", "full_text"], ["id", "text", "Text"]):
+        with pytest.raises(ValueError, match="column named text"):
+            pyfunc.predict(pd.DataFrame("a", index=[0], columns=columns))
+    with pytest.raises(ValueError, match="holds numbers"):
+        pyfunc.predict(pd.DataFrame([[4, "so good"]]))
+
+
+def test_the_pyfunc_has_no_pickle_and_runs_where_moodline_is_not_installed(name, tmp_path):
     folder = database.run_artifacts(train(name).run_id) / PYFUNC
     assert not [path for path in folder.rglob("*") if path.suffix in (".pkl", ".pyc", ".nbc")]
     assert "moodline" not in (folder / "requirements.txt").read_text()
-    with python(WITHOUT_MOODLINE, folder, *TEXTS[:2]) as process:
+    (tmp_path / "moodline").mkdir()
+    with python(WITHOUT_MOODLINE, folder, tmp_path, *TEXTS[:2]) as process:
         assert json.load(process.stdout) == pytest.approx(outcome().model.classify(TEXTS[:2])[1])
 
 
@@ -169,7 +201,16 @@ def test_mlflow_serves_the_champion(tmp_path):
     bodies = [
         ("application/json", json.dumps({"inputs": ["so good", "so bad"]})),
         ("application/json", json.dumps({"dataframe_records": [{"text": "so good"}, {"text": "so bad"}]})),
+        ("application/json", json.dumps({"inputs": {"text": ["so good", "so bad"]}})),
+        ("application/json", json.dumps({"inputs": {"id": [1, 2], "text": ["so good", None]}})),
+        ("application/json", json.dumps({"inputs": [{"text": "so good"}, {"text": None}]})),
+        ("application/json", json.dumps({"instances": [{"text": "so good"}, {"text": "so bad"}]})),
+        ("application/json", json.dumps({"inputs": "so good"})),
+        ("application/json", json.dumps({"inputs": {"text": "so good"}})),
+        ("application/json", json.dumps({"inputs": []})),
+        ("application/json", json.dumps({"dataframe_records": []})),
         ("text/csv", "text\nso good\nso bad\n"),
+        ("text/csv", "context,text\nat home,so good\nat work,so bad\n"),
         ("application/json", json.dumps({"dataframe_split": {"data": [["so good"], [None]]}})),
     ]
     with serving(command, f"{url}/ping", tmp_path, MLFLOW_TRACKING_URI=tracking_uri()):
@@ -178,7 +219,8 @@ def test_mlflow_serves_the_champion(tmp_path):
             with build_opener(ProxyHandler({})).open(request) as response:
                 confidence = [row["confidence"] for row in json.load(response)["predictions"]]
             good, bad = outcome().model.classify(["so good", "so bad"]).confidence
-            assert confidence == pytest.approx([good, None if "null" in body else bad])
+            expected = {"so good": good, "so bad": bad, "null": None}
+            assert confidence == pytest.approx([answer for text, answer in expected.items() if text in body])
 
 
 def test_an_export_loads_has_a_card_and_replaces_only_an_earlier_export(either_store, name, tmp_path):

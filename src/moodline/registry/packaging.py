@@ -62,8 +62,8 @@ def _write_manifest(model: Model, folder: Path) -> None:
     outputs = Schema([ColSpec("string", "label"), *(ColSpec("double", name) for name in numbers)])
     topics = ParamSchema([ParamSpec("topics", "string", [], (-1,))])
     manifest = mlflow.models.Model(
-        # The input has no name, so that a list, a Series and a table all fit it.
-        signature=mlflow.models.ModelSignature(Schema([ColSpec("string")]), outputs, topics),
+        # No input schema fits a list, a table and a mapping of columns alike, so the model checks its input.
+        signature=mlflow.models.ModelSignature(None, outputs, topics),
         metadata={"format_version": FORMAT_VERSION, "variant": model.variant},
     )
     mlflow.pyfunc.add_to_model(

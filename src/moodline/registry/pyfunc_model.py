@@ -2,7 +2,8 @@
 
 import re
 import sys
-from importlib.util import find_spec
+from collections.abc import Mapping
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
@@ -11,39 +12,88 @@ import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
-_TEXT_COLUMN = re.compile(
-    r"^\d+$|(text|tweet|content|message|body|comment|review|sentence|post|input)s?\W*$", re.IGNORECASE
-)
+_NAMES = r"((?<!con)text|tweet|content|message|body|comment|review|sentence|post|input)s?"
+# The best kind of name comes first. The last is that of a table without names.
+_TEXT_COLUMNS = ("text", _NAMES, rf".*{_NAMES}\W*", r"\d+")
 
 
 class Sentiment(PythonModel):
-    # MLflow would check an annotated input text by text. The signature checks the column once.
+    # MLflow would check an annotated input text by text.
     _skip_type_hint_validation = True
 
     def load_context(self, context: Any) -> None:
         # An installed moodline has its kernels compiled already, and must not be hidden by our partial copy.
-        if find_spec("moodline") is None:
-            sys.path.append(str(Path(__file__).with_name("library")))
+        if not _is_installed():
+            _import_from(Path(__file__).with_name("library") / "moodline")
         from moodline.models import Model
 
         self.model = Model.load(Path(__file__).with_name("predictor"))
 
     def predict(self, context, model_input, params=None):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN201
-        # MLflow passes on only a table's first column, and ids or dates must not be labelled in silence.
-        if not _TEXT_COLUMN.search(name := str(model_input.columns[0])):
-            raise ValueError(f"The first column is {name!r}: put the texts first, in a column named text.")
+        texts = _text_column(_as_table(model_input))
         topics = list((params or {}).get("topics", []))
         positions, confidence, probabilities = self.model.choose(
-            model_input, topics[0] if len(topics) == 1 else topics or None
+            texts, topics[0] if len(topics) == 1 else topics or None
         )
         columns = {f"probability_{label}": probabilities[:, i] for i, label in enumerate(self.model.classes)}
         answers = {
-            "label": pd.array(self.model.answers, dtype="str").take(positions),
+            "label": pd.Series(self.model.answers).array.take(positions),
             "confidence": confidence,
         }
-        table = pd.DataFrame(answers | columns, index=model_input.index, copy=False)
+        table = pd.DataFrame(answers | columns, index=texts.index, copy=False)
         # MLflow's server would write a blank text's NaN as it is, which is not JSON.
         return table.astype(object).where(table.notna(), None) if np.isnan(confidence).any() else table
+
+
+def _is_installed() -> bool:
+    """Whether `import moodline` finds the library, and not just a folder or a script of that name."""
+    spec = find_spec("moodline")
+    folders = (spec.submodule_search_locations or []) if spec and spec.origin else []
+    return any(Path(folder, "models", "model.py").is_file() for folder in folders)
+
+
+def _import_from(package: Path) -> None:
+    spec: Any = spec_from_file_location("moodline", package / "__init__.py")
+    sys.modules["moodline"] = module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["moodline"])
+
+
+def _as_table(data: Any) -> pd.DataFrame:
+    """Convert a text, a sequence of texts or of records, or a mapping of columns."""
+    if isinstance(data, Mapping):
+        return pd.DataFrame({name: _as_sequence(values) for name, values in data.items()})
+    data = _as_sequence(data)
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        data = [{name: _unboxed(value) for name, value in record.items()} for record in data]
+    return pd.DataFrame(data)
+
+
+def _as_sequence(values: Any) -> Any:
+    values = _unboxed(values)
+    return values if pd.api.types.is_list_like(values) else [values]
+
+
+def _unboxed(value: Any) -> Any:
+    """MLflow's server wraps every value of a request in an array, single ones too."""
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _text_column(table: pd.DataFrame) -> pd.Series:
+    """Find the texts by their column's name, so that ids or dates are never labelled in silence."""
+    if not len(table):
+        return pd.Series([], dtype=object)
+    names = [str(name) for name in table.columns]
+    # Beside other columns, `context` is not the text.
+    for pattern in (*_TEXT_COLUMNS, *([".*context"] if len(names) == 1 else [])):
+        found = [at for at, name in enumerate(names) if re.fullmatch(pattern, name, re.IGNORECASE)]
+        if found[:1] == [0] or len(found) == 1:
+            column = table.iloc[:, found[0]]
+            if names[found[0]].isdigit() and column.dtype.kind in "biuf" and column.notna().any():
+                raise ValueError("The column that should hold the texts holds numbers: give strings.")
+            return column
+        if found:
+            break
+    raise ValueError(f"Cannot tell which of the columns {names} holds the texts: give one column named text.")
 
 
 set_model(Sentiment())
