@@ -112,3 +112,16 @@ def test_abandoned_checkpoints_are_removed(finetuning, tiny, home):
     os.utime(folder / "old", (0, 0))
     tuned = fine_tune.fn(trainer_for(["good", "bad"] * 5, [0, 1] * 5)[0], str(tiny))
     assert {path.name for path in folder.iterdir()} == {"recent", tuned.encoder.checkpoint}
+
+
+def test_a_rows_weight_says_how_much_its_label_matters(tune, lesson):
+    def apart(weight):
+        weights = np.where(np.arange(len(lesson.labels)) % 2, weight, 1.0)
+        relabelled = np.where(np.arange(len(lesson.labels)) % 2, 2 - lesson.labels, lesson.labels)
+        one, other = (
+            tune(replace(lesson, labels=labels, row_weights=weights))[0]
+            for labels in (lesson.labels, relabelled)
+        )
+        return np.abs(one - other).mean()
+
+    assert apart(1e-6) < apart(1.0) / 100

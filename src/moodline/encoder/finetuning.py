@@ -36,6 +36,7 @@ class Lesson:
     labels: NDArray[np.int32]
     class_weights: NDArray[np.float64]
     seed: int
+    row_weights: NDArray[np.float64] | None = None
 
 
 def fine_tune(name: str, lesson: Lesson, checkpoints: Path | None, say: Say) -> Encoder:
@@ -65,10 +66,14 @@ def _descend(
     batches = recipe.batches(np.array(list(map(len, tokens))), lesson.seed)
     first = _resume(path, network, optimiser, len(batches), say)
     progress, saved_at = Progress(say, len(batches), first), time.monotonic()
+    # Only their ratios count, as the optimiser chooses the size of a step.
+    weights = None if lesson.row_weights is None else lesson.row_weights / lesson.row_weights.mean()
     for step, rows in enumerate(batches[first:], first):
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * pace(step, len(batches))
         losses = _losses(network, [tokens[row] for row in rows], lesson.labels[rows], lesson.class_weights)
+        if weights is not None:
+            losses = losses * losses.new_tensor(weights[rows])
         (losses.sum() / recipe.batch_rows).backward()
         clip_grad_norm_(network.parameters(), 1.0, error_if_nonfinite=True)
         optimiser.step()
@@ -120,6 +125,6 @@ def _read(reader: Reader, texts: list[str]) -> list[NDArray[np.int32]]:
 def _key(pretrained_digest: str, recipe: Recipe, tokens: list[NDArray], lesson: Lesson) -> str:
     """Of everything that the weights depend on."""
     digest = hashlib.sha256(repr((pretrained_digest, recipe, lesson.seed)).encode())
-    for array in (np.concatenate(tokens), lesson.labels, lesson.class_weights):
-        digest.update(array.tobytes())
+    for array in (np.concatenate(tokens), lesson.labels, lesson.class_weights, lesson.row_weights):
+        digest.update(b"" if array is None else array.tobytes())
     return digest.hexdigest()[:32]

@@ -44,8 +44,13 @@ def fine_tune_for(
     start, corpus = time.perf_counter(), trainer.corpus
     texts, (held_out, rows) = tidied(corpus.texts), hold_out(trainer)
     weights = corpus.shares**-trainer.balance
+    class_weights = weights / (weights @ corpus.shares)
     lesson = Lesson(
-        [texts[row] for row in rows], corpus.labels[rows], weights / (weights @ corpus.shares), trainer.seed
+        [texts[row] for row in rows],
+        corpus.labels[rows],
+        class_weights,
+        trainer.seed,
+        corpus.weights_of(rows),
     )
     encoder = fine_tune(name, lesson, checkpoints, say)
     say(f"Scoring {len(held_out):,} validation rows with the encoder.")
@@ -71,7 +76,8 @@ def train_with(tuned: Tuned, trainer: Trainer, variant: Variant) -> Trained:
     tokens, labels = corpus.tokens[tuned.held_out], corpus.labels[tuned.held_out]
     fitted = trainer.fit_on(variant, tuned.fitted_on)
     linear, prior = fitted.predictor.scores(tokens) * variant.learner.slope, corpus.prior.sums(tokens)
-    share = linear_share(linear, tuned.scores, prior, labels) if variant.ngrams else 0.0
+    weights = corpus.weights_of(tuned.held_out)
+    share = linear_share(linear, tuned.scores, prior, labels, weights) if variant.ngrams else 0.0
     mixed = share * linear + (1 - share) * tuned.scores
     validation = trainer.validate(mixed, tuned.held_out, usual_slope=1.0)
     of_mix = validation.calibration
@@ -83,8 +89,14 @@ def train_with(tuned: Tuned, trainer: Trainer, variant: Variant) -> Trained:
     return Trained(variant, model, of_linear, validation, {}, fitted.costs, seconds)
 
 
-def linear_share(linear: Floats, encoded: Floats, prior: NDArray, labels: NDArray[np.integer]) -> float:
+def linear_share(
+    linear: Floats,
+    encoded: Floats,
+    prior: NDArray,
+    labels: NDArray[np.integer],
+    row_weights: NDArray | None = None,
+) -> float:
     """The linear part's share of the mix that makes the labels likeliest."""
     parts = (linear, encoded, prior)
-    (of_linear, of_encoder, _), _ = likeliest_mix(parts, labels, _USUAL_MIX, _MIX_STIFFNESS)
+    (of_linear, of_encoder, _), _ = likeliest_mix(parts, labels, _USUAL_MIX, _MIX_STIFFNESS, row_weights)
     return float(of_linear / (of_linear + of_encoder)) if of_linear else 0.0

@@ -39,7 +39,13 @@ def polarity() -> Lexicon:
     return _by_side(words, negatable=True) + _by_side(pictures() @ np.array([[2]]), negatable=False)
 
 
-def class_frequencies(tokens: Tokens, labels: NDArray[np.int32], classes: int, rewriter: Rewriter) -> Lexicon:
+def class_frequencies(
+    tokens: Tokens,
+    labels: NDArray[np.int32],
+    classes: int,
+    rewriter: Rewriter,
+    row_weights: NDArray[np.float64] | None = None,
+) -> Lexicon:
     """For each word, how often its stem occurs in the texts of each class. Punctuation is not counted."""
     import pyarrow as pa
 
@@ -54,7 +60,8 @@ def class_frequencies(tokens: Tokens, labels: NDArray[np.int32], classes: int, r
     cells = stem_of[numbers, tokens.has(Flag.NEGATED).astype(np.intp)] * classes + np.repeat(
         labels, tokens.lengths
     )
-    table = np.bincount(cells, minlength=len(stems) * classes).reshape(-1, classes) * (stems != 0)[:, None]
+    weights = None if row_weights is None else np.repeat(row_weights, tokens.lengths)
+    table = np.bincount(cells, weights, len(stems) * classes).reshape(-1, classes) * (stems != 0)[:, None]
     return Lexicon.of(words.copy(), table[stem_of[:, 0]], table[stem_of[:, 1]])
 
 

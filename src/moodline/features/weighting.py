@@ -14,23 +14,35 @@ Floats = NDArray[np.float32]
 
 class Frequencies(NamedTuple):
     by_class: Floats
-    """For each class and column, how many texts have the n-gram."""
-    texts: int
-
-    @property
-    def total(self) -> Floats:
-        return self.by_class.sum(axis=0)
+    """For each class and column, how many texts have the n-gram, each counted at its weight."""
+    texts: float
+    usage: Floats
+    """For each column, how many texts have the n-gram, whatever they weigh."""
+    total: Floats
+    """The sum of `by_class` over the classes."""
 
 
 Weighting = Callable[[Frequencies], Floats]
 
 
 def frequencies(
-    counts: Counts, columns: int, rows: NDArray[np.int64], labels: NDArray[np.int32], classes: int
+    counts: Counts,
+    columns: int,
+    rows: NDArray[np.int64],
+    labels: NDArray[np.int32],
+    classes: int,
+    row_weights: NDArray[np.float64] | None = None,
 ) -> Frequencies:
-    by_class = np.zeros((classes, columns), np.float32)
-    _count_texts(counts.bounds, counts.columns, rows, labels, by_class)
-    return Frequencies(by_class, len(rows))
+    def counted(weights: NDArray[np.float64] | None) -> Floats:
+        by_class = np.zeros((classes, columns), np.float32)
+        _count_texts(counts.bounds, counts.columns, rows, labels, weights, by_class)
+        return by_class
+
+    by_class = counted(row_weights)
+    total = by_class.sum(axis=0)
+    if row_weights is None:
+        return Frequencies(by_class, len(rows), total, total)
+    return Frequencies(by_class, row_weights[rows].sum(), counted(None).sum(axis=0), total)
 
 
 def tfidf(seen: Frequencies) -> Floats:
@@ -46,7 +58,7 @@ def tfidf_of_informative(seen: Frequencies) -> Floats:
     total = seen.total
     expected = np.outer(seen.by_class.sum(axis=1) / max(total.sum(), 1), total)
     information = (seen.by_class * np.log((seen.by_class + 1) / (expected + 1))).max(axis=0)
-    repeated = total > 1
+    repeated = seen.usage > 1
     return tfidf(seen) * (
         repeated & (information >= (np.median(information[repeated]) if repeated.any() else 0))
     )
@@ -75,9 +87,10 @@ def _count_texts(
     columns: NDArray[np.uint32],
     rows: NDArray[np.int64],
     labels: NDArray[np.int32],
+    row_weights: NDArray[np.float64] | None,
     by_class: Floats,
 ) -> None:
     for row in rows:
-        tally = by_class[labels[row]]
+        tally, weight = by_class[labels[row]], 1 if row_weights is None else row_weights[row]
         for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            tally[columns[at]] += 1
+            tally[columns[at]] += weight

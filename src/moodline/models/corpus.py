@@ -36,6 +36,8 @@ class Corpus:
     """The rows as they were written, which only an encoder reads."""
     groups: NDArray[np.uint64] | None = None
     """Shared by rows that repeat one another, or nearly so. Validation never parts them."""
+    row_weights: NDArray[np.float64] | None = None
+    """How many rows each row counts as: above zero, and by default one."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -47,6 +49,8 @@ class Corpus:
     @property
     def shares(self) -> NDArray[np.float64]:
         """Each class's share of the rows; never zero."""
+        if self.row_weights is not None:
+            return np.bincount(self.labels, self.row_weights, len(self.classes)) / self.row_weights.sum()
         return np.maximum(np.bincount(self.labels, minlength=len(self.classes)), 0.5) / len(self)
 
     def group_firsts(self, rows: NDArray[np.int64]) -> NDArray[np.intp]:
@@ -58,6 +62,9 @@ class Corpus:
 
     def groups_of(self, rows: slice | NDArray[np.int64]) -> NDArray[np.uint64] | None:
         return None if self.groups is None else self.groups[rows]
+
+    def weights_of(self, rows: NDArray[np.int64]) -> NDArray[np.float64] | None:
+        return None if self.row_weights is None else self.row_weights[rows]
 
     def matrix(self, variant: Variant) -> Matrix:
         return self.matrices[variant.steps, variant.ngrams, variant.min_texts]
@@ -75,6 +82,7 @@ def build_corpus(
     variants: Sequence[Variant],
     texts: "Texts | None" = None,
     groups: NDArray[np.uint64] | None = None,
+    row_weights: NDArray[np.float64] | None = None,
 ) -> Corpus:
     """Builds each distinct matrix once. Counting uses no labels: each fit weighs them by its own rows."""
     labels = labels.astype(np.int32)
@@ -89,9 +97,10 @@ def build_corpus(
         tuple(classes),
         labels,
         tokens,
-        picture_prior(tokens, labels, len(classes)),
+        picture_prior(tokens, labels, len(classes), row_weights),
         rewriters,
         matrices,
         texts,
         groups,
+        row_weights,
     )

@@ -1,12 +1,13 @@
 """Any variant as a scikit-learn estimator over raw text."""
 
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from moodline.data.keys import keys_of
@@ -16,6 +17,7 @@ from moodline.encoder.training import fine_tune_for, train_with
 from moodline.errors import MoodlineError
 from moodline.models.calibration import Calibration
 from moodline.models.corpus import Corpus, build_corpus
+from moodline.models.predictor import per_class
 from moodline.models.training import Trainer
 from moodline.models.variants import SMALL_DATA, variants_named
 from moodline.settings import Metric, Settings
@@ -33,6 +35,7 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
     `validate` holds rows out to tune and calibrate on, and then refits. That takes twice the time or more, so
     by default it is skipped on large, balanced data, where each loss's own probabilities are close already.
     `encoder` names the transformer that `encoder` and `blend` fine-tune; those two always hold rows out.
+    With `seed=None`, each fit draws a seed from NumPy's global generator.
     """
 
     def __init__(
@@ -46,24 +49,34 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
         steps_on: tuple[str, ...] = (),
         steps_off: tuple[str, ...] = (),
         encoder: str | None = None,
-        seed: int = 0,
+        seed: int | None = 0,
     ) -> None:
         self.variant, self.C, self.metric, self.tune, self.validate = variant, C, metric, tune, validate
         self.steps_on, self.steps_off, self.encoder, self.seed = steps_on, steps_off, encoder, seed
 
-    def fit(self, X: Any, y: Any) -> Self:
-        settings = Settings(metric=self.metric, seed=self.seed)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on texts and their labels. A row of weight 2 counts as two rows, and one of weight 0 as none.
+
+        If it fails, the estimator is left unfitted.
+        """
+        for fitted in ("classes_", "model_"):
+            vars(self).pop(fitted, None)
+        settings = Settings(metric=self.metric, seed=_seed(self.seed))
         if self.C is not None and not self.C > 0:
             raise MoodlineError(f"C must be above 0, not {self.C}.")
         texts = as_texts(X)
-        self.classes_, labels = _encoded(y, len(texts))
+        (classes, labels), weights = _encoded(y, len(texts)), _weights(sample_weight, len(texts))
+        if weights is not None and not weights.all():
+            kept = np.flatnonzero(weights)
+            texts = texts.take(kept) if hasattr(texts, "take") else [texts[row] for row in kept]
+            (classes, labels), weights = _encoded(classes[labels[kept]], len(kept)), weights[kept]
         variant = variants_named([self.variant])[0].suited_to(
             len(texts), self.steps_on, self.steps_off, self.encoder
         )
         if self.C is not None:
             variant = replace(variant, c=self.C, grid=())
         corpus = build_corpus(
-            tokenise(texts, variant.steps), labels, list(map(str, self.classes_)), [variant], texts
+            tokenise(texts, variant.steps), labels, list(map(str, classes)), [variant], texts, None, weights
         )
         validate = _needs_calibration(corpus) if self.validate is None else self.validate
         if validate := bool(validate or self.tune or variant.encoder):
@@ -76,7 +89,17 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
             self.model_ = trainer.refit(trainer.train(variant))
         else:
             self.model_ = trainer.fit_whole(variant, Calibration(variant.learner.slope))
+        self.classes_ = classes
         return self
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Return each class's log odds plus its offset, so that the highest is the predicted label.
+
+        With two classes, return one score a text, which is above zero for the second class.
+        """
+        check_is_fitted(self)
+        scores = per_class(self.model_.scores(X)) + self.model_.tilt
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
@@ -102,11 +125,34 @@ def _groups(texts: Texts) -> NDArray[np.uint64] | None:
     return groups if len(np.unique(groups)) >= _MIN_GROUPS else None
 
 
+def _seed(seed: Any) -> int:
+    return int(seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1))
+
+
+def _weights(sample_weight: Any, texts: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.array(sample_weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise MoodlineError(f"The sample weights must be numbers ({error}).") from None
+    if weights.ndim == 0:
+        weights = np.full(texts, weights)
+    if weights.shape != (texts,):
+        raise MoodlineError(f"Got {texts} texts but weights of shape {weights.shape}: each text needs one.")
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise MoodlineError("The sample weights must be finite and not negative, and not all zero.")
+    return weights
+
+
 def _encoded(y: Any, texts: int) -> tuple[NDArray, NDArray[np.int32]]:
     # pandas hashes labels, where NumPy would sort them all: on strings, ten times quicker.
     import pandas as pd
 
-    values = pd.Series(y).to_numpy() if isinstance(y, list) else column_or_1d(y)
+    if y is None:
+        raise MoodlineError("Fitting requires y to be passed, but the target y is None: give the labels.")
+    is_flat_list = isinstance(y, list) and y and np.ndim(y[0]) == 0
+    values = pd.Series(y).to_numpy() if is_flat_list else column_or_1d(y, warn=True)
     labels, classes = pd.factorize(values, sort=True)
     if len(labels) != texts:
         raise MoodlineError(f"Got {texts} texts but {len(labels)} labels: each text needs one label.")
@@ -114,6 +160,9 @@ def _encoded(y: Any, texts: int) -> tuple[NDArray, NDArray[np.int32]]:
         raise MoodlineError(
             f"The label at position {labels.argmin()} is missing: leave out unlabelled texts."
         )
+    for value in classes:
+        if isinstance(value, float | np.floating) and not float(value).is_integer():
+            raise MoodlineError(f"The labels are continuous, as {value} is: bin them into classes first.")
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise MoodlineError(f"The labels hold {len(classes)} classes, and training needs 2 to {MAX_CLASSES}.")
     return classes, labels

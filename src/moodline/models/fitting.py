@@ -32,7 +32,9 @@ def fit(variant: Variant, corpus: Corpus, rows: Rows, balance: float, seed: int)
     counts, scales, usage = _ngram_features(variant, corpus, rows)
     lexicon, dense = _lexicon_features(variant, corpus, rows)
     class_weights = corpus.shares ** -(balance * variant.balanced)
-    goal = Goal(corpus.labels, class_weights / (class_weights @ corpus.shares), variant.c, seed)
+    goal = Goal(
+        corpus.labels, class_weights / (class_weights @ corpus.shares), variant.c, seed, corpus.row_weights
+    )
     weights = variant.learner(Problem(counts, scales, dense, rows), goal)
     ngrams = None
     if variant.ngrams:
@@ -53,8 +55,8 @@ def _ngram_features(variant: Variant, corpus: Corpus, rows: Rows) -> tuple[Count
             nothing,
         )
     vocabulary, counts = corpus.matrix(variant)
-    seen = frequencies(counts, len(vocabulary), rows, corpus.labels, len(corpus.classes))
-    usage = seen.total
+    seen = frequencies(counts, len(vocabulary), rows, corpus.labels, len(corpus.classes), corpus.row_weights)
+    usage = seen.usage
     scales = variant.weighting(seen) * (usage >= variant.min_texts)
     scales[1 + vocabulary.buckets.searchsorted(np.uint32(variant.ngrams.main_buckets)) :] *= (
         variant.side_weight
@@ -65,13 +67,15 @@ def _ngram_features(variant: Variant, corpus: Corpus, rows: Rows) -> tuple[Count
 def _lexicon_features(variant: Variant, corpus: Corpus, rows: Rows) -> tuple[Lexicon, NDArray[np.float32]]:
     if variant.lexicon is None:
         return Lexicon.empty(0), np.zeros((len(corpus), 0), np.float32)
+    weights = corpus.weights_of(rows)
     if variant.lexicon == "class_frequencies":
         rewriter = corpus.rewriters[variant.steps]
-        lexicon = class_frequencies(corpus.tokens[rows], corpus.labels[rows], len(corpus.classes), rewriter)
+        lexicon = class_frequencies(
+            corpus.tokens[rows], corpus.labels[rows], len(corpus.classes), rewriter, weights
+        )
     else:
         lexicon = afinn() if variant.lexicon == "afinn" else polarity()
     sums = lexicon.sums(corpus.tokens)
-    shrink = np.float32(
-        _LEXICON_SIZE / max(np.sqrt(np.square(sums[rows], dtype=float).sum(axis=1).mean()), 1)
-    )
+    mean_square = np.average(np.square(sums[rows], dtype=float).sum(axis=1), weights=weights)
+    shrink = np.float32(_LEXICON_SIZE / max(np.sqrt(mean_square), 1))
     return lexicon @ (np.eye(sums.shape[1]) * shrink), sums * shrink

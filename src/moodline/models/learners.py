@@ -21,6 +21,10 @@ class Goal(NamedTuple):
     class_weights: NDArray[np.float64]
     c: float
     seed: int
+    row_weights: NDArray[np.float64] | None = None
+
+    def weights_of(self, rows: NDArray[np.int64]) -> NDArray[np.float64] | None:
+        return None if self.row_weights is None else self.row_weights[rows]
 
     @property
     def targets(self) -> NDArray[np.bool_]:
@@ -69,6 +73,8 @@ class CoordinateDescent:
         constant = np.full((len(problem.dense), 1), _BIAS_COLUMN, np.float32)
         problem = problem._replace(dense=np.hstack([problem.dense, constant]))
         costs = goal.c * goal.class_weights[goal.labels]
+        if goal.row_weights is not None:
+            costs *= goal.row_weights
         fits = [solve(problem, positive, costs, seed=goal.seed, **vars(self)) for positive in goal.targets]
         sparse, dense = (np.column_stack(weights) for weights in zip(*fits, strict=True))
         return Weights(sparse, dense[:-1], dense[-1] * _BIAS_COLUMN)
@@ -84,12 +90,13 @@ class NaiveBayes:
     def __call__(self, problem: Problem, goal: Goal) -> Weights:
         classes = len(goal.class_weights)
         totals = np.zeros((classes, len(problem.scales)))
-        _add_rows(*problem.counts, problem.scales, problem.rows, goal.labels, totals)
+        _add_rows(*problem.counts, problem.scales, problem.rows, goal.labels, goal.row_weights, totals)
         smoothed = totals * goal.class_weights[:, None] + 1
         likelihoods = np.log(smoothed / np.maximum(smoothed @ (problem.scales > 0), 1)[:, None]).T
-        priors = (
-            np.maximum(np.bincount(goal.labels[problem.rows], minlength=classes), 0.5) * goal.class_weights
-        )
+        weights = goal.weights_of(problem.rows)
+        sizes = np.bincount(goal.labels[problem.rows], weights, classes)
+        # A class that these rows lack counts as half of the lightest row.
+        priors = np.maximum(sizes, 0.5 * (1 if weights is None else weights.min())) * goal.class_weights
         sparse = per_output(likelihoods) * problem.scales[:, None]
         return Weights(
             sparse, np.zeros((problem.dense.shape[1], sparse.shape[1])), per_output(np.log(priors))
@@ -104,7 +111,8 @@ class GradientDescent:
     slope: float = 1.0
 
     def __call__(self, problem: Problem, goal: Goal) -> Weights:
-        dense, bias, costs = fit_scaled(problem.dense[problem.rows], goal.targets.T[problem.rows])
+        rows = problem.rows
+        dense, bias, costs = fit_scaled(problem.dense[rows], goal.targets.T[rows], goal.weights_of(rows))
         return Weights(np.zeros((len(problem.scales), len(bias))), dense, bias, costs)
 
 
@@ -116,13 +124,15 @@ def _add_rows(
     scales: Floats,
     rows: NDArray[np.int64],
     labels: NDArray[np.int32],
+    row_weights: NDArray[np.float64] | None,
     totals: NDArray[np.float64],
 ) -> None:
-    """Adds each row, scaled and cut to length 1, to its class's totals."""
+    """Adds each row, scaled and cut to the length of its weight, to its class's totals."""
     for row in rows:
         squares = 0.0
         for at in range(bounds[row], bounds[row + 1]):
             squares += (values[at] * scales[columns[at]]) ** 2
         if squares:
+            length = np.sqrt(squares) if row_weights is None else np.sqrt(squares) / row_weights[row]
             for at in range(bounds[row], bounds[row + 1]):
-                totals[labels[row], columns[at]] += values[at] * scales[columns[at]] / np.sqrt(squares)
+                totals[labels[row], columns[at]] += values[at] * scales[columns[at]] / length

@@ -33,21 +33,23 @@ class Prior:
         return self.unseen @ (np.eye(self.unseen.values.shape[2]) * weight) + self.faint
 
 
-def picture_prior(tokens: Tokens, labels: NDArray[np.int32], classes: int) -> Prior:
+def picture_prior(
+    tokens: Tokens, labels: NDArray[np.int32], classes: int, row_weights: Doubles | None = None
+) -> Prior:
     """A picture pushes towards the classes that words of its polarity go with, whatever those are called."""
-    known, shares = pictures(), (np.bincount(labels, minlength=classes) + 1) / (len(labels) + classes)
+    sizes = np.bincount(labels, row_weights, classes)
+    known, shares = pictures(), (sizes + 1) / (sizes.sum() + classes)
     valence = known.values[1:, 0]
-    usual_lean = np.where(valence > 0, *_lean_of_words(tokens, labels, shares))
+    usual_lean = np.where(valence > 0, *_lean_of_words(tokens, labels, shares, row_weights))
 
     met = tokens.keep(tokens.has(Flag.EMOJI | Flag.EMOTICON))
     uses = np.zeros((len(known.values), 2, classes))
-    np.add.at(
-        uses, (known.words.find(met.hashes), met.has(Flag.RESPELT).astype(np.intp), labels[met.rows]), 1
-    )
+    cells = known.words.find(met.hashes), met.has(Flag.RESPELT).astype(np.intp), labels[met.rows]
+    np.add.at(uses, cells, 1 if row_weights is None else row_weights[met.rows])
     by_spelling, by_class = uses[1:].sum(axis=2), uses[1:].sum(axis=1)
 
     push = per_output(usual_lean) * _STRENGTH * np.abs(valence) * ~_contradicted(by_class, shares, usual_lean)
-    halved_after = 5 + len(labels) / 4000
+    halved_after = 5 + sizes.sum() / 4000
     plain, respelt = (1 / (1 + np.square(by_spelling / halved_after))).T[:, :, None]
     own, usual = per_output(_lean(by_class, shares)), per_output(usual_lean)
     learnt = (own * usual).sum(axis=1, keepdims=True) / (np.square(usual).sum(axis=1, keepdims=True) + 1e-9)
@@ -58,12 +60,17 @@ def picture_prior(tokens: Tokens, labels: NDArray[np.int32], classes: int) -> Pr
     )
 
 
-def _lean_of_words(tokens: Tokens, labels: NDArray[np.int32], shares: Doubles) -> list[Doubles]:
+def _lean_of_words(
+    tokens: Tokens, labels: NDArray[np.int32], shares: Doubles, row_weights: Doubles | None
+) -> list[Doubles]:
     """How the classes shift among texts that are clearly positive by the lexicons, and clearly negative."""
     some = np.arange(0, len(tokens), 1 + len(tokens) // _ENOUGH_ROWS)
     valence = (afinn() + pictures()).sums(tokens[some])[:, 0]
-    sides = valence >= _CLEAR_VALENCE, valence <= -_CLEAR_VALENCE
-    return [_lean(np.bincount(labels[some[side]], minlength=len(shares)), shares) for side in sides]
+    leans = []
+    for rows in (some[valence >= _CLEAR_VALENCE], some[valence <= -_CLEAR_VALENCE]):
+        weights = None if row_weights is None else row_weights[rows]
+        leans.append(_lean(np.bincount(labels[rows], weights, len(shares)), shares))
+    return leans
 
 
 def _lean(counts: NDArray, shares: Doubles) -> Doubles:

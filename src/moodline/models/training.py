@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from moodline.evaluation.metrics import score
+from moodline.evaluation.tally import Tally
 from moodline.models.calibration import Calibration, log_loss
 from moodline.models.corpus import Corpus
 from moodline.models.finishing import finish
@@ -84,7 +84,7 @@ class Trainer:
 
     def validate(self, scores: NDArray, rows: Rows, usual_slope: float) -> Validation:
         prior, labels = self.corpus.prior.sums(self.corpus.tokens[rows]), self.corpus.labels[rows]
-        calibration = Calibration(usual_slope).fitted(scores, prior, labels)
+        calibration = Calibration(usual_slope).fitted(scores, prior, labels, self.corpus.weights_of(rows))
         log_odds = calibration(scores, prior)
         return Validation(rows, log_odds, calibration, self.score(log_odds, rows))
 
@@ -108,8 +108,11 @@ class Trainer:
         return (per_class(log_odds) + self.tilt).argmax(axis=1)
 
     def score(self, log_odds: NDArray, rows: Rows) -> float:
-        predicted = self.predicted(log_odds)
-        return score(self.metric, self.corpus.labels[rows], predicted, len(self.corpus.classes))
+        classes, weights = len(self.corpus.classes), self.corpus.weights_of(rows)
+        cells = self.corpus.labels[rows] * classes + self.predicted(log_odds)
+        # A tally takes whatever it holds to be at least one row.
+        confusion = np.bincount(cells, None if weights is None else weights / weights.min(), classes**2)
+        return float(getattr(Tally.of_confusion(confusion.reshape(classes, classes)), self.metric))
 
     def only_for(self, variant: Variant) -> Self:
         """Without other variants' matrices, which a worker on another machine need not be sent."""
