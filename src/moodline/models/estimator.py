@@ -60,7 +60,7 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
         If it fails, the estimator is left unfitted.
         """
         for fitted in ("classes_", "model_"):
-            vars(self).pop(fitted, None)
+            self.__dict__.pop(fitted, None)
         settings = Settings(metric=self.metric, seed=_seed(self.seed))
         if self.C is not None and not self.C > 0:
             raise MoodlineError(f"C must be above 0, not {self.C}.")
@@ -68,7 +68,7 @@ class TweetClassifier(ClassifierMixin, BaseEstimator):
         (classes, labels), weights = _encoded(y, len(texts)), _weights(sample_weight, len(texts))
         if weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
-            texts = texts.take(kept) if hasattr(texts, "take") else [texts[row] for row in kept]
+            texts = texts.take(kept) if hasattr(texts, "take") else [texts[row] for row in kept.tolist()]
             (classes, labels), weights = _encoded(classes[labels[kept]], len(kept)), weights[kept]
         variant = variants_named([self.variant])[0].suited_to(
             len(texts), self.steps_on, self.steps_off, self.encoder
