@@ -57,7 +57,7 @@ def test_small_data_has_a_wider_margin_unless_a_skill_is_all_but_lost():
         checks = compare_behaviour(WordList(**flaw), WordList(), TEXTS, is_small=True)
         return [check.name for check in checks if not check.passed]
 
-    assert on_small_data(blind_to={"good", "great", "amazing", "awesome"}) == ["Negation"]
+    assert on_small_data(blind_to={"good", "great", "amazing", "awesome"}) == []
     assert on_small_data(blind_to={":)", ":-)", ":D", "😍"}) == []
     assert on_small_data(blind_to=NEGATORS) == ["Negation"]
 

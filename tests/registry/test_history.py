@@ -1,5 +1,8 @@
 """What people do to the champion in MLflow joins the history."""
 
+from click.testing import CliRunner
+
+from moodline.cli import registry
 from moodline.registry.promotion import history, rollback
 from moodline.registry.store import Store
 from tests.registry.training import refuse, train
@@ -15,6 +18,7 @@ def test_an_alias_moved_in_mlflow_is_given_no_time_since_mlflow_records_none(nam
     Store().client.set_registered_model_alias(name, "champion", "2")
     seen = history(name)
     assert [event["time"] is None for event in seen] == [False, False, True]
+    assert "time unknown             promoted version 2" in CliRunner().invoke(registry.history).output
     train(name, refuse)
     assert history(name)[:3] == seen
 

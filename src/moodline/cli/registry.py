@@ -25,8 +25,9 @@ def history(name: str | None, as_json: bool) -> None:
         champion = (
             f"the champion is version {event['champion']}" if event["champion"] else "there is no champion"
         )
-        when, action = event["time"][:19].replace("T", " "), event["action"].replace("_back", " back to")
-        line(f"{when} UTC  {action} version {event['version']}; {champion}", "bold")
+        when = f"{event['time'][:19].replace('T', ' ')} UTC" if event["time"] else "time unknown"
+        action = event["action"].replace("_back", " back to")
+        line(f"{when:23}  {action} version {event['version']}; {champion}", "bold")
         line(f"  {event['reason']}")
         for check in event["checks"]:
             line(f"  {_MARKS[check['passed']]:>6}  {check['name']}: {check['detail']}", "dim")

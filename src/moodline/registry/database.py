@@ -31,12 +31,13 @@ _MOVE_RUN = (
     f"""UPDATE model_versions SET source = :uri || '/{PYFUNC}', storage_location = :uri || '/{PYFUNC}'
         WHERE run_id = :run AND source LIKE 'file:%/artifacts/{PYFUNC}'""",
 )
-_CHAMPIONS = """
-    SELECT name, version, run_id
-    FROM registered_model_aliases JOIN model_versions USING (name, version)
-    LEFT JOIN (SELECT name, value FROM registered_model_tags WHERE key = :tag) USING (name)
-    WHERE alias = :alias AND (name = :name OR :name IS NULL AND value IS NOT NULL)
-    ORDER BY value DESC
+_CHAMPION = """
+    SELECT name, version, run_id FROM registered_model_aliases JOIN model_versions USING (name, version)
+    WHERE alias = ? AND name = ?
+"""
+_CHAMPION_NAMES = """
+    SELECT name FROM registered_model_aliases JOIN registered_model_tags USING (name)
+    WHERE alias = ? AND key = ? ORDER BY value DESC
 """
 
 
@@ -112,13 +113,21 @@ def follow_move(file: Path | None = None) -> None:
                     )
 
 
-def champion(name: str | None) -> Version | None:
-    """The champion of that name; with no name, the one promoted last."""
+def champion(name: str) -> Version | None:
+    rows = _select(_CHAMPION, CHAMPION, name)
+    return Version(*rows[0]) if rows else None
+
+
+def champion_names() -> list[str]:
+    """The names under which moodline has promoted a champion, the latest first."""
+    return [name for (name,) in _select(_CHAMPION_NAMES, CHAMPION, PROMOTED_AT)]
+
+
+def _select(query: str, *values: str) -> list[tuple]:
     if not path().exists():
-        return None
+        return []
     with _transaction() as connection:
-        row = connection.execute(_CHAMPIONS, {"alias": CHAMPION, "tag": PROMOTED_AT, "name": name}).fetchone()
-    return Version(*row) if row else None
+        return connection.execute(query, values).fetchall()
 
 
 def _local_path(uri: str) -> Path:

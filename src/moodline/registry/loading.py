@@ -12,7 +12,6 @@ from moodline.errors import MoodlineError
 from moodline.example import describes_example
 from moodline.models import Model
 from moodline.registry import database
-from moodline.registry.champions import champion_names
 from moodline.registry.layout import CARD, PREDICTOR, Version, checked_name
 from moodline.settings import DEFAULT_NAME
 
@@ -36,7 +35,7 @@ def model_name(name: str | None) -> str:
     """
     if (chosen := _chosen_name(name)) is not None:
         return chosen
-    names = dict.fromkeys([DEFAULT_NAME, *champion_names()])
+    names = dict.fromkeys([DEFAULT_NAME, *_champion_names()])
     champions = list(filter(None, map(_champion, names)))
     if len(champions) > 1:
         return next(filterfalse(is_example, champions), champions[0]).name
@@ -104,6 +103,14 @@ def run_files(run_id: str, artifact: str) -> AbstractContextManager[Path]:
 def _chosen_name(name: str | None) -> str | None:
     chosen = configured().get("name") if name is None else name
     return None if chosen is None else checked_name(str(chosen))
+
+
+def _champion_names() -> list[str]:
+    if database.in_use():
+        return database.champion_names()
+    from moodline.registry.store import Store
+
+    return Store().champion_names()
 
 
 def _champion(name: str) -> Version | None:

@@ -19,7 +19,7 @@ from moodline.evaluation.outcome import Outcome
 from moodline.registry import database
 from moodline.registry.faults import is_taken, plain_faults
 from moodline.registry.fresh import FRESH_PROCESS
-from moodline.registry.layout import CHALLENGER, CHAMPION, PROMOTED_AT, PYFUNC, Version, command
+from moodline.registry.layout import CHALLENGER, CHAMPION, PROMOTED_AT, Version, command
 from moodline.registry.ledger import Event, Ledger, open_ledger
 from moodline.registry.loading import load_model, model_name
 from moodline.registry.packaging import write_artifacts
@@ -53,7 +53,7 @@ def register(run: Run, outcome: Outcome, dataset: Dataset) -> Version:
             # The run's folder holds the drift reference, and a version is complete before it exists.
             for files in (run.folder, folder):
                 store.artifacts(run.id).log_artifacts(str(files))
-        source = f"{client.get_run(run.id).info.artifact_uri}/{PYFUNC}"
+        source = store.model_source(run.id)
         figures = {name: f"{value:.4f}" for name, value in outcome.final.headline.items()}
         tags = {"variant": outcome.model.variant, **figures}
         number = client.create_model_version(run.name, source, run.id, tags, await_creation_for=0).version

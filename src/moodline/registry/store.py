@@ -124,12 +124,14 @@ class Store:
         return list(every(self.client.search_model_versions, f"name = '{checked_name(name)}'"))
 
     @plain_faults()
-    def champion(self, name: str | None) -> Version | None:
-        """The champion of that name; with no name, the one promoted last."""
-        if name is None:
-            ours = every(self.client.search_registered_models, f"tags.`{PROMOTED_AT}` != ''")
-            crowned = [(model.tags[PROMOTED_AT], model.name) for model in ours if CHAMPION in model.aliases]
-            return self.champion(max(crowned)[1]) if crowned else None
+    def champion_names(self) -> list[str]:
+        """The names under which moodline has promoted a champion, the latest first."""
+        ours = every(self.client.search_registered_models, f"tags.`{PROMOTED_AT}` != ''")
+        promoted = [(model.tags[PROMOTED_AT], model.name) for model in ours if CHAMPION in model.aliases]
+        return [name for _, name in sorted(promoted, reverse=True)]
+
+    @plain_faults()
+    def champion(self, name: str) -> Version | None:
         if (number := self.aliases(name).get(CHAMPION)) is None:
             return None
         return Version(name, number, self.client.get_model_version(name, str(number)).run_id or "")
