@@ -10,6 +10,8 @@ from moodline.monitoring.inbox import Inbox, Scoring
 from moodline.tasks.score import Line, find_new_files, label_files, report_files, run_name
 from moodline.tasks.watch import watch
 
+_MAX_FILES_NAMED = 3
+
 
 @flow(name="score", flow_run_name=run_name, persist_result=False, on_running=[watch])
 def score(settings: Scoring) -> State[list[Line]]:
@@ -24,5 +26,20 @@ def score(settings: Scoring) -> State[list[Line]]:
     report_files(lines)
     if failed := [line for line in lines if line["result"] == "failed"]:
         raise MoodlineError(f"{failed[0]['file']} stays in the inbox for the next run. {failed[0]['detail']}")
+    return Completed(message=_summary(lines), data=lines)
+
+
+def _summary(lines: list[Line]) -> str:
+    """Count the files by result, and name those with drift or malformed lines."""
     counts = Counter(line["result"] for line in lines)
-    return Completed(message=", ".join(f"{n} {result}" for result, n in counts.items()), data=lines)
+    sentences = [", ".join(f"{n} {result}" for result, n in counts.items())]
+    if drifted := [line["file"] for line in lines if line.get("drift")]:
+        sentences.append(f"Drift in {_first_few(drifted)}")
+    if malformed := [f"{line['file']} ({line['malformed']:,})" for line in lines if line.get("malformed")]:
+        sentences.append(f"Malformed lines in {_first_few(malformed)}")
+    return ". ".join(sentences) + "."
+
+
+def _first_few(names: list[str]) -> str:
+    more = len(names) - _MAX_FILES_NAMED
+    return ", ".join(names[:_MAX_FILES_NAMED]) + (f" and {more} more" if more > 0 else "")
