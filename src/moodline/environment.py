@@ -1,6 +1,8 @@
 """Where moodline keeps its files, and what it tells its dependencies through the environment."""
 
 import os
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 _QUIET_DEPENDENCIES = {
@@ -11,6 +13,10 @@ _QUIET_DEPENDENCIES = {
     "MLFLOW_MODEL_CATALOG_URI": "",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy", "ws_proxy", "wss_proxy")
+_LOOPBACK = ["127.0.0.1", "localhost", "::1"]
+_STORE_VARIABLES = ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI")
+_SQLITE = "sqlite:///"
 
 
 def home() -> Path:
@@ -29,3 +35,31 @@ def switch_off_telemetry() -> None:
     """Call before importing Prefect, MLflow or Great Expectations. The user's own values win."""
     for name, value in _QUIET_DEPENDENCIES.items():
         os.environ.setdefault(name, value)
+    bypass_proxy_for_loopback()
+
+
+def bypass_proxy_for_loopback() -> None:
+    """Add this machine's own addresses to `NO_PROXY` if a proxy is set, which could not reach them."""
+    if not any(value and name.lower() in _PROXIES for name, value in os.environ.items()):
+        return
+    # Clients read the lower-case name first.
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    hosts = [host.strip() for host in listed.split(",") if host.strip()]
+    if hosts != ["*"]:
+        os.environ.update(dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(dict.fromkeys(hosts + _LOOPBACK))))
+
+
+@contextmanager
+def working_in_home() -> Iterator[None]:
+    """Make the home the current folder, so that relative paths in variables lead there.
+
+    Workers run in a temporary directory, and would make a store such as `sqlite:///mlruns/mlflow.db` in it.
+    """
+    for name in _STORE_VARIABLES:
+        # A store that exists from here is the one that commands run from here have been using.
+        uri = os.environ.get(name, "")
+        if uri.startswith(_SQLITE) and (path := Path(uri.removeprefix(_SQLITE))).is_file():
+            os.environ[name] = f"{_SQLITE}{path.absolute()}"
+    os.environ["MOODLINE_HOME"] = str(state_folder().parent)
+    with chdir(home()):
+        yield

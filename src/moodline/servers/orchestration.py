@@ -3,8 +3,8 @@
 import os
 import socket
 import subprocess
+import sys
 import time
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,7 +22,7 @@ def prefect_server() -> Iterator[Callable[[], None]]:
     """Enter before importing Prefect, import while the server starts, then call what this yields."""
     if not os.environ.get(_API_URL) and (up := running()):
         os.environ[_API_URL] = f"{up['prefect']}/api"
-    if os.environ.get(_API_URL) or _profile_names_a_server():
+    if os.environ.get(_API_URL) or _settings_name_a_server():
         yield lambda: None
         return
     port, log = free_port(), state_folder() / "prefect.log"
@@ -30,6 +30,8 @@ def prefect_server() -> Iterator[Callable[[], None]]:
         os.environ[_API_URL] = f"http://{LOOPBACK}:{port}/api"
         # Links to this run must work after the temporary server has gone.
         os.environ.setdefault("PREFECT_UI_URL", f"http://{LOOPBACK}:{PREFECT_PORT}")
+        if imported := sys.modules.get("prefect.context"):
+            imported.refresh_global_settings_context()
         try:
             yield lambda: wait_until_listening(server, port, log)
         finally:
@@ -48,12 +50,26 @@ def last_words(log: Path) -> str:
     return log.read_text(errors="replace").strip().rpartition("\n")[2]
 
 
-def _profile_names_a_server() -> bool:
-    """Read without Prefect, whose import is what we want to overlap with the server's start."""
+def _settings_name_a_server() -> bool:
+    """Ask Prefect, but only if one of its files might name a server.
+
+    Otherwise Prefect's slow import can overlap with the temporary server's start.
+    """
     folder = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser()
-    path = Path(os.environ.get("PREFECT_PROFILES_PATH", folder / "profiles.toml"))
-    if not path.exists():
+    profiles = os.environ.get("PREFECT_PROFILES_PATH", folder / "profiles.toml")
+    marks = {
+        ".env": b"prefect_",
+        "prefect.toml": b"",
+        "pyproject.toml": b"tool.prefect",
+        profiles: b"api_url",
+    }
+    if not any(
+        Path(path).is_file() and mark in Path(path).read_bytes().lower() for path, mark in marks.items()
+    ):
         return False
-    profiles = tomllib.loads(path.read_text(encoding="utf-8"))
-    active = os.environ.get("PREFECT_PROFILE", profiles.get("active"))
-    return _API_URL in profiles.get("profiles", {}).get(active, {})
+    try:
+        from prefect.settings import Settings
+
+        return bool(Settings().api.url)
+    except ValueError as error:
+        raise MoodlineError(f"Prefect's settings are not valid: {' '.join(str(error).split())}") from None
