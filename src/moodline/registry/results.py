@@ -3,20 +3,22 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from urllib.parse import urlencode
 
 from mlflow.entities import Dataset as DatasetEntity
 from mlflow.entities import DatasetInput, InputTag
 
 from moodline.credentials import without_credentials
 from moodline.data.dataset import Dataset
+from moodline.evaluation.metrics import METRIC_NAMES
 from moodline.evaluation.outcome import Entry, Outcome
 from moodline.registry.faults import plain_faults
-from moodline.registry.runs import ERROR, FINGERPRINT, PARENT, Run, log
+from moodline.registry.runs import ERROR, FINGERPRINT, PARENT, Run, experiment_names, log
 from moodline.registry.store import Store, every
-from moodline.settings import Settings
+from moodline.settings import DEFAULT_NAME, Settings
 
 _LONGEST_DATASET_NAME, _LONGEST_DIGEST = 500, 36
+_COSTS = ("fit_seconds", "texts_per_second", "model_bytes")
+_DESCRIPTION = "mlflow.note.content"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Child:
     params: Mapping[str, object] = field(default_factory=dict)
     metrics: Mapping[str, float] = field(default_factory=dict)
     error: str | None = None
+    is_winner: bool = False
 
 
 def log_settings(run: Run, settings: Settings, fingerprint: str) -> None:
@@ -52,7 +55,7 @@ def log_dataset(run: Run, dataset: Dataset, digest: str) -> None:
 def log_outcome(run: Run, outcome: Outcome) -> None:
     """The leaderboard goes to the children, and the refitted winner's figures to the parent."""
     failed = [Child(name, {"variant": name}, error=error) for name, error in outcome.failures.items()]
-    log_children(run, [*map(_child, outcome.leaderboard), *failed])
+    log_children(run, [*(_child(entry, outcome.winner) for entry in outcome.leaderboard), *failed])
     rows = {"rows_train": len(outcome.split.train), "rows_test": len(outcome.split.test)}
     tags = {"moodline.winner": outcome.winner.name}
     if outcome.failures:
@@ -73,26 +76,50 @@ def log_children(run: Run, children: list[Child]) -> None:
     tags = {PARENT: run.id, **run.owner}
     for child in children:
         entity = made.get(child.name) or client.create_run(run.experiment_id, tags=tags, run_name=child.name)
-        failure = (
-            {} if child.error is None else {ERROR: child.error, "mlflow.note.content": _code(child.error)}
-        )
-        log(entity.info.run_id, metrics=child.metrics, params=child.params, tags=failure)
+        failure = {} if child.error is None else {ERROR: child.error, _DESCRIPTION: _code(child.error)}
+        mark = {_DESCRIPTION: "Winner"} if child.is_winner else {}
+        log(entity.info.run_id, metrics=child.metrics, params=child.params, tags=failure | mark)
         client.set_terminated(entity.info.run_id, "FAILED" if failure else "FINISHED")
 
 
 @plain_faults()
 def comparison_page(run: Run) -> str:
-    """What follows the address of MLflow's UI in a link to the run's variants, side by side."""
-    mine = f"tags.`{PARENT}` = '{run.id}'"
-    children = every(Store().client.search_runs, [run.experiment_id], mine, order_by=["start_time"])
-    compared = {"runs": [child.info.run_id for child in children], "experiments": [run.experiment_id]}
-    return f"/#/compare-runs?{urlencode({key: json.dumps(ids) for key, ids in compared.items()})}"
+    """Save a view of the run's variants, best first. Return what follows the UI's address in a link to it."""
+    columns = ["attributes.`Description`"]
+    columns += [f"metrics.`{name}`" for name in ("validation_score", *METRIC_NAMES, "auc", *_COSTS)]
+    view = {
+        "searchFilter": f"tags.`{PARENT}` = '{run.id}'",
+        "orderByKey": "metrics.`validation_score`",
+        "orderByAsc": False,
+        "selectedColumns": columns,
+        "columnOrder": columns,
+        "columnWidths": {columns[0]: 100, "attributes.`Run Name`": 150},
+        "runsHiddenMode": "SHOW_ALL",
+    }
+    # A link can carry a filter, but only a saved view can choose the columns.
+    Store().client.set_experiment_tag(run.experiment_id, f"mlflow.sharedViewState.{run.id}", json.dumps(view))
+    return f"/#/experiments/{run.experiment_id}/runs?viewStateShareKey={run.id}"
 
 
-def _child(entry: Entry) -> Child:
-    costs = ("validation_score", "fit_seconds", "texts_per_second", "model_bytes")
-    metrics = entry.test.flat() | {name: getattr(entry, name) for name in costs}
-    return Child(entry.name, {"variant": entry.name, **entry.params}, metrics)
+@plain_faults()
+def runs_page(name: str | None) -> str:
+    """Return what follows the UI's address in a link to a model's runs; with no name, the last one trained.
+
+    MLflow's list of experiments leads to pages of traces, so the experiment is made if need be.
+    """
+    store = Store()
+    if name is None and (names := experiment_names(store)):
+        last = store.client.search_runs(list(names), max_results=1)
+        name = names[last[0].info.experiment_id] if last else None
+    name = name or DEFAULT_NAME
+    return f"/#/experiments/{store.find_experiment(name) or store.open_experiment(name)}/runs"
+
+
+def _child(entry: Entry, winner: Entry) -> Child:
+    metrics = entry.test.flat() | {name: getattr(entry, name) for name in ("validation_score", *_COSTS)}
+    return Child(
+        entry.name, {"variant": entry.name, **entry.params}, metrics, is_winner=entry.name == winner.name
+    )
 
 
 def _code(text: str) -> str:

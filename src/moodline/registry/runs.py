@@ -17,12 +17,15 @@ from mlflow.entities import Metric, Param, RunTag
 from moodline.credentials import without_credentials
 from moodline.environment import home, state_folder
 from moodline.errors import MoodlineError
+from moodline.evaluation.metrics import METRIC_NAMES
 from moodline.registry import database
 from moodline.registry.faults import plain_faults
-from moodline.registry.layout import SUMMARY
+from moodline.registry.layout import SUMMARY, Version
+from moodline.registry.ledger import Ledger
 from moodline.registry.loading import run_files
 from moodline.registry.store import Store, every, home_id
 
+DECISION = "moodline.decision"
 ERROR = "moodline.error"
 FINGERPRINT = "moodline.fingerprint"
 PARENT = "mlflow.parentRunId"
@@ -48,6 +51,18 @@ class Run:
         return f"/#/experiments/{self.experiment_id}/runs/{self.id}"
 
 
+@dataclass(frozen=True)
+class Promotion:
+    """A change of champion that a run made. As a string, the sentence that says so."""
+
+    version: Version
+    reason: str
+    headline: dict[str, float]
+
+    def __str__(self) -> str:
+        return f"This run made version {self.version.number} the champion of {self.version.name}."
+
+
 @contextmanager
 def start_run(name: str, prefect_url: str | None = None) -> Iterator[Run]:
     """A parent run that ends as the block does, with its folder as artifacts even after an error."""
@@ -63,7 +78,7 @@ def start_run(name: str, prefect_url: str | None = None) -> Iterator[Run]:
             with suppress(MoodlineError):
                 _upload(run)
             with suppress(MoodlineError):
-                log(run.id, tags={ERROR: str(error) or type(error).__name__})
+                _log_early_end(name, run.id, _describe(error))
                 _close(run, "FAILED" if isinstance(error, Exception) else "KILLED")
             raise
         _close(run, "FINISHED")
@@ -103,6 +118,32 @@ def earlier_summary(name: str, fingerprint: str) -> dict[str, Any] | None:
 
 
 @plain_faults()
+def find_promotion(name: str, run_id: str) -> Promotion | None:
+    """Read from the history whether the gate, and not a person, promoted this run's version."""
+    store = Store()
+    ledger = Ledger(store, name)
+    for event in ledger.events:
+        if event.action == "promoted" and event.checks and ledger.versions[event.version].run_id == run_id:
+            metrics = store.client.get_run(run_id).data.metrics
+            headline = {key: metrics[key] for key in (*METRIC_NAMES, "auc") if key in metrics}
+            return Promotion(ledger.versions[event.version], event.reason, headline)
+    return None
+
+
+def _describe(error: BaseException) -> str:
+    return str(error) or (
+        type(error).__name__ if isinstance(error, Exception) else "The run was interrupted."
+    )
+
+
+def _log_early_end(name: str, run_id: str, why: str) -> None:
+    tags = {ERROR: why}
+    if promotion := find_promotion(name, run_id):
+        tags = {ERROR: f"{why} {promotion}", DECISION: "promoted", "moodline.reason": promotion.reason}
+    log(run_id, tags=tags)
+
+
+@plain_faults()
 def _create(name: str, owner: dict[str, str], prefect_url: str | None) -> Run:
     store = Store()
     experiment_id = store.open_experiment(name)
@@ -128,10 +169,16 @@ def _close(run: Run, status: str) -> None:
     Store().client.set_terminated(run.id, status)
 
 
-def _close_abandoned(store: Store) -> None:
+def experiment_names(store: Store) -> dict[str, str]:
+    """Map the id of each of our experiments to its model's name."""
     experiments = every(store.client.search_experiments, filter_string="name LIKE 'moodline/%'")
+    return {each.experiment_id: each.name.removeprefix("moodline/") for each in experiments}
+
+
+def _close_abandoned(store: Store) -> None:
+    names = experiment_names(store)
     running = f"attributes.status = 'RUNNING' AND tags.`{_LOCK}` != ''"
-    for run in list(every(store.client.search_runs, [each.experiment_id for each in experiments], running)):
+    for run in list(every(store.client.search_runs, list(names), running)):
         run_id, tags = run.info.run_id, run.data.tags
         if store.is_local or tags[_HOME] == home_id():
             abandoned = not _is_held(tags[_LOCK])
@@ -139,7 +186,7 @@ def _close_abandoned(store: Store) -> None:
             abandoned = time.time() - run.info.start_time / 1000 > _LONGEST_RUN.total_seconds()
         # Look again: it may have ended well, and let go of its lock, since the search.
         if abandoned and store.client.get_run(run_id).info.status == "RUNNING":
-            log(run_id, tags={ERROR: "Its process ended before the run did."})
+            _log_early_end(names[run.info.experiment_id], run_id, "Its process ended before the run did.")
             store.client.set_terminated(run_id, "KILLED")
 
 
