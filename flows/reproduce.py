@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from prefect import flow
-
 from moodline.data.dataset import Dataset
 from moodline.errors import MoodlineError
+from moodline.flows.supervised import supervised_flow
 from moodline.job import Job
 from moodline.registry.runs import Run
 from moodline.settings import Settings
@@ -16,10 +15,9 @@ from moodline.tasks.ingest import ingest
 from moodline.tasks.log import tracked_run
 from moodline.tasks.plan import plan
 from moodline.tasks.validate import validate_rows
-from moodline.tasks.watch import watch
 
 
-@flow(name=ngram.NAME, flow_run_name=f"reproduce {ngram.NAME}", persist_result=False, on_running=[watch])
+@supervised_flow(ngram.NAME, lambda _settings: f"reproduce {ngram.NAME}")
 def ngram_study(settings: Settings) -> Findings:
     """The n-gram study's table, on its sample drawn with replacement and on our split."""
     if not settings.source:
@@ -37,9 +35,7 @@ def ngram_study(settings: Settings) -> Findings:
         )
 
 
-@flow(
-    name=tutorial.NAME, flow_run_name=f"reproduce {tutorial.NAME}", persist_result=False, on_running=[watch]
-)
+@supervised_flow(tutorial.NAME, lambda _settings: f"reproduce {tutorial.NAME}")
 def frequency_tutorial(settings: Settings) -> Findings:
     """The tutorial's accuracy; then without the test tweets in its counts; then without emoticons too."""
     job = plan(replace(settings, name=tutorial.NAME, source=settings.source or tutorial.CORPUS))

@@ -2,18 +2,19 @@
 
 from collections import Counter
 
-from prefect import State, flow
+from prefect import State
 from prefect.states import Completed
 
 from moodline.errors import MoodlineError
+from moodline.flows.supervised import supervised_flow
 from moodline.monitoring.inbox import Inbox, Scoring
+from moodline.tasks.form import with_field_names
 from moodline.tasks.score import Line, find_new_files, label_files, report_files, run_name
-from moodline.tasks.watch import watch
 
 _MAX_FILES_NAMED = 3
 
 
-@flow(name="score", flow_run_name=run_name, persist_result=False, on_running=[watch])
+@supervised_flow("score", lambda _settings: run_name())
 def score(settings: Scoring) -> State[list[Line]]:
     """Label each new file in the inbox with the champion, and report drift."""
     inbox = Inbox(settings)
@@ -23,7 +24,7 @@ def score(settings: Scoring) -> State[list[Line]]:
             lines += label_files(arrivals, inbox, settings)
     if not lines:
         return Completed(name="Skipped", message="No new files.", data=[])
-    report_files(lines)
+    report_files([line | {"detail": with_field_names(line["detail"])} for line in lines])
     if failed := [line for line in lines if line["result"] == "failed"]:
         raise MoodlineError(f"{failed[0]['file']} stays in the inbox for the next run. {failed[0]['detail']}")
     return Completed(message=_summary(lines), data=lines)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from prefect.exceptions import TerminationSignal
 from prefect.runtime import flow_run
 
 from moodline.data.dataset import Dataset
@@ -11,7 +12,9 @@ from moodline.job import Job
 from moodline.registry import promotion, results
 from moodline.registry.layout import Version
 from moodline.registry.runs import Run, start_run
-from moodline.tasks.stage import stage, timings
+from moodline.tasks.cancellation import CANCELLED, is_cancelled
+from moodline.tasks.stage import naming_fields, stage, timings
+from moodline.tasks.watch import link_mlflow_run
 
 
 @contextmanager
@@ -21,8 +24,15 @@ def tracked_run(name: str) -> Iterator[Run]:
     with ExitStack() as stack:
         run = open_run(name, stack)
         stack.callback(timings.reset, timings.set(seconds))
-        yield run
-        log_timings(run, seconds)
+        link_mlflow_run(run)
+        try:
+            with naming_fields():
+                yield run
+            log_timings(run, seconds)
+        except TerminationSignal as signal:
+            if is_cancelled():
+                signal.args = (CANCELLED,)
+            raise
 
 
 @stage("open MLflow run")

@@ -17,6 +17,7 @@ from moodline.registry.runs import Run
 from moodline.report import summary_markdown, write_report
 from moodline.report.facts import Facts, diagnosis_facts, training_facts
 from moodline.servers.addresses import MODEL_TRAINING, mlflow_ui
+from moodline.tasks.form import with_field_names
 from moodline.tasks.stage import stage
 
 
@@ -35,7 +36,9 @@ def report(
         page, outcome, dataset, decision, warnings, f"{version.name}, version {version.number}", diagnosis
     )
     links = _links(run) | {"The report, in the home": page.relative_to(home()).as_posix()}
-    create_markdown_artifact(summary_markdown(outcome, decision, links), "leaderboard", str(version))
+    create_markdown_artifact(
+        with_field_names(summary_markdown(outcome, decision, links)), "leaderboard", str(version)
+    )
     facts = training_facts(outcome, dataset, decision, version.number) | diagnosis_facts(diagnosis)
     facts |= {"name": version.name, "warnings": warnings, "mlflow_run": run.id, "skipped": False}
     # Stored relative to the home, which may move.

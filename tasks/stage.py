@@ -2,11 +2,12 @@
 
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
+from uuid import NAMESPACE_URL, UUID, uuid5
 
 import pyarrow as pa
 from prefect import State, Task, get_run_logger, task
@@ -14,7 +15,8 @@ from prefect.cache_policies import NO_CACHE
 from prefect.events import emit_event
 from prefect.exceptions import MissingContextError
 
-from moodline.errors import PassingFault
+from moodline.errors import MoodlineError, PassingFault
+from moodline.tasks.form import with_field_names
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -34,7 +36,8 @@ def stage(
         def timed(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
             start = time.perf_counter()
             logging.getLogger("moodline.stage").info(name)
-            result = work(*args, **kwargs)
+            with naming_fields():
+                result = work(*args, **kwargs)
             _release_memory()
             _count(name, time.perf_counter() - start)
             return result
@@ -52,8 +55,19 @@ def stage(
     return decorate
 
 
+@contextmanager
+def naming_fields() -> Iterator[None]:
+    """Reword an error for Prefect's form. Messages are written with the command line's flags."""
+    try:
+        yield
+    except MoodlineError as error:
+        error.args = (with_field_names(str(error)),)
+        raise
+
+
 def say(message: str, level: int = logging.INFO) -> None:
     """To whoever is watching: the terminal, and the run's log in Prefect."""
+    message = with_field_names(message)
     logging.getLogger("moodline.progress").log(level, message)
     with suppress(MissingContextError):
         get_run_logger().log(level, message)
@@ -63,10 +77,17 @@ def warn(message: str) -> None:
     say(message, logging.WARNING)
 
 
-def announce(event: str, model: str, payload: dict[str, Any]) -> None:
+def announce(event: str, model: str, payload: dict[str, Any], key: UUID | None = None) -> None:
     """A Prefect event about a registered model, for automations to act on."""
     resource = {"prefect.resource.id": f"moodline.model.{model}", "prefect.resource.name": model}
-    emit_event(f"moodline.{event}", resource, payload=payload)
+    if "reason" in payload:
+        payload = payload | {"reason": with_field_names(payload["reason"])}
+    emit_event(f"moodline.{event}", resource, payload=payload, id=key)
+
+
+def event_id(event: str, mlflow_run: str) -> UUID:
+    """Derive the id of an event that a run sends once, so that a later run can tell whether it arrived."""
+    return uuid5(NAMESPACE_URL, f"moodline.{event}/{mlflow_run}")
 
 
 def _count(name: str, seconds: float) -> None:

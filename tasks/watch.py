@@ -1,20 +1,34 @@
-"""Closes the Prefect runs whose process was killed, which would otherwise stay running for ever."""
+"""Completes the records of Prefect runs that were cut short.
 
+One whose process was killed would stay running for ever, and one that had changed the champion must say so.
+"""
+
+import json
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from filelock import BaseFileLock, FileLock, Timeout
 from prefect import State, get_client
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId, WorkPoolFilter
 from prefect.client.schemas.objects import FlowRun
+from prefect.events.filters import EventFilter
 from prefect.exceptions import ObjectNotFound
-from prefect.states import Crashed
+from prefect.runtime import flow_run
+from prefect.states import Cancelled, Crashed
 
 from moodline.environment import state_folder
+from moodline.errors import MoodlineError
 from moodline.servers.deployments import POOL
+from moodline.servers.paging import read_all
+from moodline.tasks.cancellation import CANCELLED
+from moodline.tasks.stage import announce, event_id, warn
+
+if TYPE_CHECKING:
+    from moodline.registry.runs import Promotion, Run
 
 # Held past the end of the flow, since its last states reach the server after that.
 _held: deque[BaseFileLock] = deque(maxlen=64)
@@ -25,10 +39,32 @@ def watch(_flow: Any, run: FlowRun, _state: State) -> None:
     lock = _lock(run.id)
     lock.acquire()
     _held.append(lock)
-    _close_abandoned()
+    close_abandoned()
 
 
-def _close_abandoned() -> None:
+def link_mlflow_run(run: "Run") -> None:
+    """Record which MLflow run this flow run logs to, so that the registry can tell what it promoted."""
+    if flow_run.id is not None:
+        _link(flow_run.id).write_text(json.dumps([run.name, run.id]), encoding="utf-8")
+
+
+def promotion_notice() -> str:
+    """Say which version the current run promoted, if any. If the store is down, a later run says it."""
+    with suppress(MoodlineError):
+        return str(_find_promotion(flow_run.id) or "")
+    return ""
+
+
+def mention_promotion(_flow: Any, run: FlowRun, state: State) -> None:
+    """An `on_crashed` hook. Prefect writes that state's message itself."""
+    with suppress(MoodlineError), get_client(sync_client=True) as client:
+        if promotion := _find_promotion(run.id):
+            warn(str(promotion))
+            _record_promotion(client, run.id, state, promotion)
+
+
+def close_abandoned() -> None:
+    """Complete the record of each run of this home whose process has ended."""
     for path in _folder().glob("*.lock"):
         _close_if_abandoned(UUID(path.stem))
 
@@ -38,28 +74,62 @@ def close_abandoned_in_pool() -> None:
     taken = FlowRunFilter.model_validate({"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}})
     pool = WorkPoolFilter.model_validate({"name": {"any_": [POOL]}})
     with get_client(sync_client=True) as client:
-        for run in client.read_flow_runs(flow_run_filter=taken, work_pool_filter=pool):
+        for run in read_all(client.read_flow_runs, flow_run_filter=taken, work_pool_filter=pool):
             _close_if_abandoned(run.id)
-    _close_abandoned()
+    close_abandoned()
 
 
 def _close_if_abandoned(run_id: UUID) -> None:
     crashed: State = Crashed(message="Its process ended before the run did.")
     lock = _lock(run_id)
-    # A run that this server does not know keeps its file, for the next run against its own server.
-    with suppress(Timeout, ObjectNotFound), lock, get_client(sync_client=True) as client:
-        if (state := client.read_flow_run(run_id).state) and not state.is_final():
-            client.set_flow_run_state(run_id, crashed, force=True)
-        for task in client.read_task_runs(flow_run_filter=FlowRunFilter(id=FlowRunFilterId(any_=[run_id]))):
+    # The files stay for a later try if the run belongs to another server, or MLflow's store is down.
+    with suppress(Timeout, ObjectNotFound, MoodlineError), lock, get_client(sync_client=True) as client:
+        state = client.read_flow_run(run_id).state or crashed
+        if not state.is_final():
+            state = Cancelled(message=CANCELLED) if state.is_cancelling() else crashed
+            client.set_flow_run_state(run_id, state, force=True)
+        of_run = FlowRunFilter(id=FlowRunFilterId(any_=[run_id]))
+        for task in read_all(client.read_task_runs, flow_run_filter=of_run):
             if task.state and not task.state.is_final():
                 client.set_task_run_state(task.id, crashed, force=True)
+        if not state.is_completed() and (promotion := _find_promotion(run_id)):
+            _record_promotion(client, run_id, state, promotion)
         with suppress(OSError):
+            _link(run_id).unlink(missing_ok=True)
             Path(lock.lock_file).unlink()
+
+
+def _find_promotion(run_id: UUID | str | None) -> "Promotion | None":
+    try:
+        name, mlflow_run = json.loads(_link(run_id).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    from moodline.registry.runs import find_promotion
+
+    return find_promotion(name, mlflow_run)
+
+
+def _record_promotion(client: SyncPrefectClient, run_id: UUID, state: State, promotion: "Promotion") -> None:
+    """Add the promotion to the run's last state, and send its event, unless the run did so itself."""
+    if str(promotion) not in (state.message or ""):
+        message = f"{state.message or ''} {promotion}".strip()
+        client.set_flow_run_state(
+            run_id, State(type=state.type, name=state.name, message=message), force=True
+        )
+    key = event_id("model.promoted", promotion.version.run_id)
+    if not client.read_events(EventFilter.model_validate({"id": {"id": [key]}})).events:
+        payload = {"version": promotion.version.number, "reason": promotion.reason, **promotion.headline}
+        announce("model.promoted", promotion.version.name, payload, key)
 
 
 def _lock(run_id: UUID) -> BaseFileLock:
     return FileLock(_folder() / f"{run_id}.lock", blocking=False, thread_local=False)
 
 
+def _link(run_id: UUID | str | None) -> Path:
+    return _folder() / f"{run_id}.json"
+
+
 def _folder() -> Path:
-    return state_folder() / "flow-runs"
+    (folder := state_folder() / "flow-runs").mkdir(exist_ok=True)
+    return folder

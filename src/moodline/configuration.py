@@ -4,11 +4,13 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from moodline.environment import home
 from moodline.errors import MoodlineError
-from moodline.settings import FILE_SETTINGS, ReadOptions, Settings
+from moodline.settings import FILE_SETTINGS, ReadOptions, Settings, split_commas
+
+AnySettings = TypeVar("AnySettings")
 
 _OF_THE_USERS_DATA = {"name", *FILE_SETTINGS, *(field.name for field in fields(ReadOptions))}
 
@@ -33,20 +35,39 @@ def configured() -> dict[str, Any]:
 
 def load_settings(options: Mapping[str, Any], use_file: bool = True) -> Settings:
     """Options that are None were not given. Lists may be written with commas, as on the command line."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return _validated(Settings, _overlaid(configured() if use_file else {}, given))
+
+
+def override(kind: type[AnySettings], deployed: Mapping[str, Any], given: Mapping[str, Any]) -> AnySettings:
+    """Lay a run's values over its deployment's, as options are laid over `moodline.toml`."""
+    whole = kind is not Settings or given.keys() >= deployed.keys()
+    values = {**deployed, **given} if whole else _overlaid(deployed, given)
+    # The form's list takes `irrelevant,spam` as one item. Only the file can name a class with a comma in it.
+    if any("," in label for label in values.get("drop_labels", ())):
+        from_file = configured().get("drop_labels")
+        if values["drop_labels"] != from_file:
+            values["drop_labels"] = split_commas(values["drop_labels"])
+    return _validated(kind, values)
+
+
+def _overlaid(base: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    if _is_a_trial(given.get("source") or base.get("source"), base.get("source")):
+        base = {name: value for name, value in base.items() if name not in _OF_THE_USERS_DATA}
+    return {**base, **given}
+
+
+def _validated(kind: type[AnySettings], values: dict[str, Any]) -> AnySettings:
     from pydantic import TypeAdapter, ValidationError
 
-    values = configured() if use_file else {}
-    if _is_a_trial(options.get("source") or values.get("source"), values.get("source")):
-        values = {name: value for name, value in values.items() if name not in _OF_THE_USERS_DATA}
-    values |= {name: value for name, value in options.items() if value is not None}
-    for field in fields(Settings):
+    for field in fields(cast(Any, kind)):
         value = values.get(field.name)
         if field.default == () and isinstance(value, str):
-            values[field.name] = [item.strip() for item in value.split(",") if item.strip()]
+            values[field.name] = split_commas([value])
         elif field.type == str | None and type(value) is int:
             values[field.name] = str(value)
     try:
-        return TypeAdapter(Settings).validate_python(values)
+        return TypeAdapter(kind).validate_python(values)
     except ValidationError as error:
         problem = error.errors()[0]
         if isinstance(cause := problem.get("ctx", {}).get("error"), MoodlineError):

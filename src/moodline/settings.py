@@ -1,6 +1,7 @@
 """The settings of a run. The CLI, `moodline.toml` and Prefect's parameter form all fill these."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
@@ -14,6 +15,11 @@ FILE_SETTINGS = ("source", "test", "corrections", "suite", "cases")
 
 def option(default: Any, description: str) -> Any:
     return field(default=default, metadata={"description": description})
+
+
+def split_commas(items: Iterable[str]) -> tuple[str, ...]:
+    """Split each item at its commas, and drop what is blank."""
+    return tuple(part.strip() for item in items for part in item.split(",") if part.strip())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +68,10 @@ class Settings(ReadOptions, _Source):  # The last base's fields come first, in P
         for key in FILE_SETTINGS:
             if isinstance(path := getattr(self, key), os.PathLike):
                 object.__setattr__(self, key, os.fspath(path))
+        # Prefect's form takes `fast,nbsvm` as one item of a list.
+        for key in ("variants", "steps_on", "steps_off"):
+            names = getattr(self, key)
+            object.__setattr__(self, key, split_commas([names] if isinstance(names, str) else names))
         if self.metric not in get_args(Metric):
             raise MoodlineError(
                 f"There is no metric {self.metric!r}: choose from {', '.join(get_args(Metric))}."

@@ -33,11 +33,16 @@ def run_flow(module: str, name: str, **parameters: Any) -> Any:
         gc.freeze()
         gc.enable()
         from httpx import HTTPError
+        from prefect.exceptions import Abort, CancelledRun, ObjectNotFound
 
         wait_for_server()
         _check_reachable()
         try:
             return flow(**parameters)
+        except CancelledRun as error:
+            raise MoodlineError(str(error)) from None
+        except (Abort, ObjectNotFound):
+            raise MoodlineError("The run was ended or deleted in Prefect.") from None
         except HTTPError as error:
             raise MoodlineError(
                 f"Prefect's server failed during the run ({type(error).__name__}): check it, and the disk."
@@ -53,7 +58,8 @@ def _check_reachable() -> None:
         if error := client.api_healthcheck():
             raise MoodlineError(
                 f"Prefect's server at {client.api_url.netloc.decode()} does not answer"
-                f" ({type(error).__name__}): start it, or unset PREFECT_API_URL to run without one."
+                f" ({type(error).__name__}): start it or, to run without one, take PREFECT_API_URL out of"
+                " the environment and Prefect's settings."
             )
 
 

@@ -1,0 +1,78 @@
+"""What all our flows share: their settings, their name, and how they end when something goes wrong."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from prefect import Flow, State, flow, get_client
+from prefect.context import FlowRunContext
+from prefect.exceptions import TerminationSignal
+from prefect.runtime import flow_run
+from prefect.states import Cancelled
+
+from moodline.environment import working_in_home
+from moodline.errors import MoodlineError
+from moodline.tasks.cancellation import CANCELLED, is_cancelled, stop_if_cancelled, stopped_on_cancellation
+from moodline.tasks.form import effective_settings, with_field_names
+from moodline.tasks.stage import naming_fields
+from moodline.tasks.watch import mention_promotion, promotion_notice, watch
+
+Result = TypeVar("Result")
+
+
+def supervised_flow(
+    name: str, run_name: Callable[[Any], str]
+) -> Callable[[Callable[[Any], Result]], Flow[..., Result]]:
+    """Make a function of one parameter, `settings`, a flow. `run_name` is called with the settings."""
+
+    def name_run() -> str:
+        run = _current_run()
+        # Someone who starts a deployment by hand may have typed the name.
+        if run.deployment_id and not run.auto_scheduled:
+            return run.name
+        return run_name(effective_settings(flow_run.parameters["settings"]))
+
+    def decorate(work: Callable[[Any], Result]) -> Flow[..., Result]:
+        @wraps(work)
+        def supervised(settings: Any) -> Result:
+            try:
+                with stopped_on_cancellation(), naming_fields():
+                    result = _run_deployed(work, settings) if _current_run().deployment_id else work(settings)
+                # The server refuses to complete a run that is being cancelled.
+                stop_if_cancelled()
+            except TerminationSignal:
+                if not is_cancelled():
+                    raise
+                return cast(Result, Cancelled(message=f"{CANCELLED} {promotion_notice()}".strip()))
+            except Exception as error:
+                if notice := promotion_notice():
+                    raise MoodlineError(f"{str(error).rstrip('.')}. {notice}") from error
+                raise
+            return result
+
+        return flow(
+            name=name,
+            flow_run_name=name_run,
+            persist_result=False,
+            on_running=[watch],
+            on_crashed=[mention_promotion],
+        )(supervised)
+
+    return decorate
+
+
+def _run_deployed(work: Callable[[Any], Result], given: Any) -> Result:
+    if (settings := effective_settings(given)) != given:
+        # So that the run's page shows what it really used.
+        with get_client(sync_client=True) as client:
+            client.update_flow_run(_current_run().id, parameters={"settings": asdict(settings)})
+    with working_in_home():
+        result = work(settings)
+    if isinstance(result, State) and result.message:
+        result.message = with_field_names(result.message)
+    return result
+
+
+def _current_run() -> Any:
+    return cast(FlowRunContext, FlowRunContext.get()).flow_run

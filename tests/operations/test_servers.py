@@ -1,0 +1,71 @@
+"""Finding and reaching Prefect's server."""
+
+import os
+import subprocess
+import sys
+from urllib.request import proxy_bypass_environment
+
+import pytest
+
+from moodline.environment import bypass_proxy_for_loopback
+from moodline.tasks.watch import close_abandoned
+from tests.operations.records import flow_runs
+from tests.running import moodline
+from tests.servers import free_port
+
+CHOSEN = """
+from moodline.servers.orchestration import prefect_server
+with prefect_server():
+    from prefect.settings import get_current_settings
+    print(get_current_settings().api.url)
+"""
+
+
+def test_a_server_named_in_dotenv_is_used_and_reached_past_a_proxy(prefect, prefect_api, home, monkeypatch):
+    for name in ("PREFECT_API_URL", "no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    (home / ".env").write_text(f"PREFECT_API_URL={prefect_api}\n")
+    before = {run["id"] for run in flow_runs(prefect)}
+    moodline("inbox", HTTP_PROXY=f"http://127.0.0.1:{free_port()}")
+    assert [run["state_name"] for run in flow_runs(prefect) if run["id"] not in before] == ["Skipped"]
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "is_named"),
+    [
+        ("prefect.toml", '[api]\nurl = "URL"', True),
+        ("pyproject.toml", '[tool.prefect]\napi.url = "URL"', True),
+        ("prefect.toml", '[logging]\nlevel = "INFO"', False),
+    ],
+)
+def test_prefects_own_files_choose_the_server(prefect_api, home, monkeypatch, file, content, is_named):
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    (home / file).write_text(content.replace("URL", prefect_api))
+    chosen = subprocess.check_output([sys.executable, "-c", CHOSEN], cwd=home, text=True).strip()
+    assert (chosen == prefect_api, chosen.startswith("http://127.0.0.1:")) == (is_named, True)
+
+
+@pytest.mark.parametrize(
+    "listed", [{}, {"NO_PROXY": "intranet"}, {"no_proxy": "intranet"}, {"NO_PROXY": "*"}]
+)
+def test_loopback_joins_the_hosts_that_bypass_the_proxy(monkeypatch, listed):
+    monkeypatch.setattr(os, "environ", {"http_proxy": "http://127.0.0.1:1"} | listed)
+    bypass_proxy_for_loopback()
+    assert all(map(proxy_bypass_environment, ["127.0.0.1:4200", "localhost"]))
+    assert bool(proxy_bypass_environment("intranet")) == bool(listed)
+
+
+def test_every_task_of_a_killed_run_is_closed_however_many(prefect, home):
+    flow = prefect.post("/flows/", json={"name": "many"}).json()
+    run = prefect.post("/flow_runs/", json={"flow_id": flow["id"], "state": {"type": "RUNNING"}}).json()
+    for number in range(201):
+        task = {"flow_run_id": run["id"], "task_key": "label", "dynamic_key": str(number)}
+        prefect.post("/task_runs/", json=task | {"state": {"type": "RUNNING"}}).raise_for_status()
+    (home / ".moodline" / "flow-runs").mkdir(parents=True)
+    (home / ".moodline" / "flow-runs" / f"{run['id']}.lock").touch()
+    close_abandoned()
+    crashed = {
+        "flow_runs": {"id": {"any_": [run["id"]]}},
+        "task_runs": {"state": {"type": {"any_": ["CRASHED"]}}},
+    }
+    assert prefect.post("/task_runs/count", json=crashed).json() == 201
