@@ -15,6 +15,7 @@ import pytest
 from filelock import FileLock
 from playwright.sync_api import expect
 
+import moodline as library
 from moodline import MoodlineError
 from moodline.servers.deployments import PACKAGED, deployments_file, describe_home
 from tests.browser import browser, page  # noqa: F401
@@ -23,6 +24,7 @@ from tests.running import COMMAND, moodline
 from tests.servers import free_port
 
 ROOT = Path(__file__).parents[2]
+FINAL = ("COMPLETED", "FAILED", "CANCELLED", "CRASHED")
 expect.set_options(timeout=60_000)
 
 
@@ -34,12 +36,13 @@ def prompt_servers(monkeypatch):
 
 
 @contextmanager
-def up(stop):
+def up(stop, **environment):
     """`moodline up`, started outside the home. The block ends when the signal has stopped every process."""
     ports = ["--prefect-port", str(free_port()), "--mlflow-port", str(free_port())]
     with subprocess.Popen(
         [*COMMAND, "up", *ports],
         cwd=Path(os.environ["MOODLINE_HOME"]).parent,
+        env=os.environ | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -83,19 +86,51 @@ def start(api, name, **settings):
 def reaches(api, run, *types):
     def look():
         state = api.get(f"/flow_runs/{run['id']}").json()["state"]
-        return state["type"] in (types or ("COMPLETED", "FAILED", "CANCELLED", "CRASHED")) and state
+        return state["type"] in (types or FINAL) and state
 
     return eventually(look)
 
 
-def test_the_schedule_trains_into_the_home_and_both_uis_show_it(champion, home, page):  # noqa: F811
+def add_schedule(page, stack, name, seconds):
+    """In the UI's own dialog, with its parameter overrides left blank."""
+    page.goto(f"{stack.prefect}/deployments/deployment/{deployment(stack.api, name)['id']}")
+    page.get_by_role("complementary").get_by_role("button", name="Schedule", exact=True).click()
+    page.get_by_role("textbox", name="Value", exact=True).fill(str(seconds))
+    page.get_by_role("combobox", name="Interval").click()
+    page.get_by_role("option", name="Seconds").click()
+    with page.expect_response("**/schedules") as saved:
+        page.get_by_role("button", name="Save").click()
+    return saved.value.json()[0]
+
+
+def first_scheduled_run(stack, name):
+    """The deployment is then paused."""
+    ours = {"id": {"any_": [deployment(stack.api, name)["id"]]}}
+    started = {"state": {"type": {"any_": ["RUNNING", *FINAL]}}, "start_time": {"is_null_": False}}
+    run = eventually(lambda: flow_runs(stack.api, deployments=ours, flow_runs=started))[-1]
+    stack.api.post(f"/deployments/{run['deployment_id']}/pause_deployment").raise_for_status()
+    assert (state := reaches(stack.api, run))["name"] == "Completed", state["message"]
+    return stack.api.get(f"/flow_runs/{run['id']}").json()
+
+
+def test_schedules_made_in_the_ui_run_into_the_home_and_both_uis_show_it(champion, home, page, monkeypatch):  # noqa: F811
     (home / "moodline.toml").write_text('source = "tweets.csv"\nname = "nightly"\nvariants = "fast,svm"')
-    often = moodline("deployments").stdout.replace('cron: "30 2 * * *"', "interval: 15")
-    (home / "prefect.yaml").write_text(often)
-    with up(stop=signal.SIGINT) as stack:
+    yearly = re.sub(r'cron: ".*"', 'cron: "0 0 29 2 *"', moodline("deployments").stdout)
+    scoring = "inbox: drop\n        format: jsonl\n        settle_seconds: 0"
+    (home / "prefect.yaml").write_text(yearly.replace("inbox: inbox", scoring))
+    monkeypatch.setenv("PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS", "1")
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with up(stop=signal.SIGINT, MLFLOW_TRACKING_URI="sqlite:///mlruns/mlflow.db") as stack:
         api, nightly = stack.api, deployment(stack.api, "train/nightly-retraining")
-        [run] = eventually(lambda: flow_runs(api, flow_runs={"state": {"name": {"any_": ["Completed"]}}}))
-        api.post(f"/deployments/{nightly['id']}/pause_deployment").raise_for_status()
+        assert (
+            add_schedule(page, stack, "train/nightly-retraining", 5)["parameters"]["settings"]["source"]
+            is None
+        )
+        run = first_scheduled_run(stack, "train/nightly-retraining")
+        assert run["parameters"] == nightly["parameters"]
+        assert library.load("nightly").predict(["I love it :)"])[0] == "positive"
         assert run["auto_scheduled"]
         assert run["name"].startswith("train nightly 20")
         assert (
@@ -110,22 +145,44 @@ def test_the_schedule_trains_into_the_home_and_both_uis_show_it(champion, home, 
         assert "access-control-allow-origin" not in foreign.headers
         assert stack.prefect in moodline("up", status=1).stderr
 
+        assert f"Inbox:   {home / 'drop'}" in stack.said
+        (home / "drop" / "day.csv").write_text("text\nwhat a day\n")
+        add_schedule(page, stack, "score/hourly-scoring", 5)
+        assert first_scheduled_run(stack, "score/hourly-scoring")["state"]["message"] == "1 labelled."
+        [receipt] = home.glob("scored/receipts/*.json")
+        assert ('"nightly"' in receipt.read_text(), len(list(home.glob("scored/day-*.jsonl")))) == (True, 1)
+
         # Another command finds the server by itself.
         failing = [sys.executable, "-m", "tests.operations.faulty", "break_naive_bayes", "plan"]
         subprocess.run([*failing, "train", "--variants", "nb,svm,fast"], cwd=ROOT, check=True)
         [run] = flow_runs(api, flow_runs={"state": {"name": {"any_": ["PartlyFailed"]}}})
 
         page.goto(f"{stack.prefect}/deployments/deployment/{nightly['id']}/run")
-        expect(page.get_by_text("The column of texts")).to_be_visible()
+        page.get_by_role("textbox", name="Run Name").fill("my-try")
+        # The source, the name, and then the two variants: the same run, which is skipped.
+        for position, value in ((2, "fast,svm"), (3, " ")):
+            page.get_by_role("tabpanel", name="Form").get_by_role("textbox").nth(position).fill(value)
+        with page.expect_response("**/create_flow_run") as submitted:
+            page.get_by_role("button", name="Submit").click()
+
+        page.goto(stack.mlflow)
+        expect(page.get_by_role("link", name="nightly 20").first).to_be_visible()
         page.goto(f"{stack.prefect}/artifacts/artifact/{of_run(api, 'artifacts', run)[0]['id']}")
         expect(page.get_by_text("nb failed:", exact=True)).to_be_visible()
         expect(page.get_by_role("cell", name="svm", exact=True)).to_be_visible()
         page.goto(page.get_by_role("link", name="Its variants compared").get_attribute("href"))
-        expect(page.get_by_text("Comparing 3 Runs").first).to_be_visible()
-        expect(page.get_by_role("row", name="moodline.error").first).to_contain_text("ZeroDivisionError")
+        [best, _, failed] = (page.locator(f'[row-index="{index}"]') for index in range(3))
+        expect(best.get_by_role("link", name="fast", exact=True)).to_be_visible()
+        expect(best.get_by_text("Winner")).to_be_in_viewport()
+        expect(failed.get_by_text("ZeroDivisionError")).to_be_visible()
+        expect(page.get_by_role("columnheader", name="validation_score")).to_be_in_viewport()
+
+        typed = submitted.value.json()
+        assert 'Use "Force" to' in reaches(api, typed)["message"]
+        assert api.get(f"/flow_runs/{typed['id']}").json()["name"] == "my-try"
 
 
-def test_runs_never_overlap_and_a_killed_stack_starts_again(champion, home):
+def test_runs_never_overlap_and_a_killed_stack_starts_again_as_it_was_left(champion, home):
     (home / "inbox").mkdir()
     (home / "inbox" / "day.csv").write_text("text\nwhat a day\n")
     (home / "scored" / "receipts").mkdir(parents=True)
@@ -142,13 +199,24 @@ def test_runs_never_overlap_and_a_killed_stack_starts_again(champion, home):
         reaches(stack.api, blocked, "RUNNING")
         assert reaches(stack.api, start(stack.api, "score/hourly-scoring"))["type"] == "CANCELLED"
         assert "needs a source" in reaches(stack.api, start(stack.api, "train/nightly-retraining"))["message"]
+        schedules = f"/deployments/{hourly['id']}/schedules"
+        edit = {"active": False, "schedule": {"cron": "15 * * * *"}}
+        stack.api.patch(f"{schedules}/{schedule['id']}", json=edit).raise_for_status()
+        stack.api.post(schedules, json=[{"schedule": {"cron": "0 0 29 2 *"}}]).raise_for_status()
+        stack.api.patch("/work_pools/moodline", json={"concurrency_limit": 3}).raise_for_status()
+        edited = deployment(stack.api, "score/hourly-scoring")
         # As in a power cut: no part gets to tidy up after another.
         parts = [stack.process, *stack.process.children(recursive=True)]
         for stop, part in product((signal.SIGSTOP, signal.SIGKILL), parts):
             with suppress(psutil.NoSuchProcess):
                 if (stop, part) != (signal.SIGKILL, stack.process):
                     part.send_signal(stop)
+    (home / "moodline.toml").write_text('source = "tweets.csv"')
     with up(stop=signal.SIGTERM) as stack:
+        hourly = deployment(stack.api, "score/hourly-scoring")
+        assert (hourly["paused"], hourly["schedules"]) == (True, edited["schedules"])
+        assert stack.api.get("/work_pools/moodline").json()["concurrency_limit"] == 3
+        assert deployment(stack.api, "train/nightly-retraining")["schedules"][0]["active"]
         assert reaches(stack.api, blocked)["type"] == "CRASHED"
         assert (
             reaches(stack.api, start(stack.api, "score/hourly-scoring", settle_seconds=0))["name"]

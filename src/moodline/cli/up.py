@@ -2,13 +2,18 @@
 
 import os
 import signal
+import time
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from moodline.cli.options import as_json, min_confidence, registered_name, settings_options
 
+if TYPE_CHECKING:
+    from moodline.servers.stack import Stack
+
+_CHECK_SECONDS = 2
 _PORT = click.IntRange(1, 65535)
 
 
@@ -17,8 +22,9 @@ _PORT = click.IntRange(1, 65535)
 @click.option("--mlflow-port", type=_PORT, metavar="N", help="[default: 5000]")
 def up(prefect_port: int | None, mlflow_port: int | None) -> None:
     """Run Prefect with the schedules and a worker, and MLflow's UI, until Ctrl-C."""
-    from moodline.cli.terminal import line, note
-    from moodline.servers.addresses import MLFLOW_PORT, MODEL_TRAINING, PREFECT_PORT
+    from moodline.cli.terminal import note
+    from moodline.environment import working_in_home
+    from moodline.servers.addresses import MLFLOW_PORT, PREFECT_PORT
     from moodline.servers.deployments import describe_home
     from moodline.servers.stack import Stack
 
@@ -30,21 +36,58 @@ def up(prefect_port: int | None, mlflow_port: int | None) -> None:
     note("Starting Prefect and MLflow.")
     with (
         suppress(KeyboardInterrupt),
+        working_in_home(),
         Stack(prefect_port or PREFECT_PORT, mlflow_port or MLFLOW_PORT) as stack,
     ):
         stack.start_servers()
-        # Prefect reads the address of its server as it is imported.
-        from moodline.tasks.watch import close_abandoned_in_pool
-
-        close_abandoned_in_pool()
-        stack.start_schedules()
-        line(f"Prefect: {stack.prefect}", "bold")
-        line(f"MLflow:  {stack.mlflow}/#/experiments?{MODEL_TRAINING}", "bold")
-        if not home["has_source"]:
-            note("Nightly retraining is off: set `source` in moodline.toml, and start again.", "yellow")
-        note("Ctrl-C stops everything.")
-        stack.wait()
+        _run_schedules(stack, home)
     note("Stopped.")
+
+
+def _run_schedules(stack: "Stack", home: dict[str, Any]) -> None:
+    # Prefect reads the address of its server as it is imported.
+    from httpx import HTTPError
+
+    from moodline.cli.running import send_what_is_queued
+    from moodline.cli.terminal import line, note
+    from moodline.servers import deploying
+    from moodline.tasks.watch import close_abandoned, close_abandoned_in_pool
+
+    stack.callback(send_what_is_queued)
+    close_abandoned_in_pool()
+    deploying.create_pool()
+    deployments = deploying.deploy()
+    stack.start_worker()
+    line(f"Prefect: {stack.prefect}", "bold")
+    line(f"MLflow:  {_mlflow_link(stack.mlflow, home['model'])}", "bold")
+    for inbox in dict.fromkeys(each.inbox for each in deployments if each.inbox):
+        inbox.mkdir(parents=True, exist_ok=True)
+        line(f"Inbox:   {inbox} (put files to label here)", "bold")
+    if not home["has_source"]:
+        note("Nightly retraining is off: set `source` in moodline.toml, and start again.", "yellow")
+    for each in deployments:
+        if each.overruled:
+            note(f"{each.name} keeps, as set in Prefect's UI: {', '.join(each.overruled)}.", "yellow")
+    note("Ctrl-C stops everything.")
+    while True:
+        time.sleep(_CHECK_SECONDS)
+        stack.check()
+        # A server that is busy, or has just stopped, is for the next check to judge.
+        with suppress(HTTPError):
+            close_abandoned()
+
+
+def _mlflow_link(address: str, model: str | None) -> str:
+    from moodline.cli.terminal import note
+    from moodline.errors import MoodlineError
+    from moodline.registry.results import runs_page
+    from moodline.servers.addresses import MODEL_TRAINING
+
+    try:
+        return f"{address}{runs_page(model)}?{MODEL_TRAINING}"
+    except MoodlineError as error:
+        note(str(error), "yellow")
+        return address
 
 
 @click.command()

@@ -3,15 +3,14 @@
 import os
 import socket
 import subprocess
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from moodline.environment import home, state_folder
+from moodline.environment import state_folder
 from moodline.errors import MoodlineError
 from moodline.servers.addresses import LOOPBACK, announced, remote_mlflow
-from moodline.servers.deployments import POOL, deployments_file
+from moodline.servers.deployments import POOL
 from moodline.servers.orchestration import last_words, wait_until_listening
 from moodline.servers.tether import PYTHON, started, tethered
 
@@ -31,7 +30,7 @@ class Stack(ExitStack):
         mlflow_port = 0 if remote_mlflow() else self._mlflow_port
         with _reserve(self._prefect_port, "--prefect-port"):
             _reserve(mlflow_port, "--mlflow-port").close()
-        os.environ.update(MOODLINE_HOME=str(home()), PREFECT_API_URL=f"{self.prefect}/api")
+        os.environ["PREFECT_API_URL"] = f"{self.prefect}/api"
         command = [*PYTHON, "moodline.servers.prefect_api", str(self._prefect_port), "--whole"]
         servers = {self._prefect_port: self._start("prefect", command)}
         if mlflow_port:
@@ -40,18 +39,14 @@ class Stack(ExitStack):
             wait_until_listening(server, port, self._logs[server])
         announce()
 
-    def start_schedules(self) -> None:
-        _run_prefect("work-pool", "create", POOL, "--type", "process", "--overwrite")
-        _run_prefect("deploy", "--all", "--prefect-file", str(deployments_file()))
+    def start_worker(self) -> None:
         self._start("worker", tethered("prefect", "worker", "start", "--pool", POOL, "--name", "moodline-up"))
 
-    def wait(self) -> None:
-        """Until a part stops by itself. The rest must not carry on as if all were well."""
-        while True:
-            for process, log in self._logs.items():
-                if process.poll() is not None:
-                    raise MoodlineError(f"A server stopped ({last_words(log)}): see {log}.")
-            time.sleep(0.5)
+    def check(self) -> None:
+        """Raise if a part has stopped by itself. The rest must not carry on as if all were well."""
+        for process, log in self._logs.items():
+            if process.poll() is not None:
+                raise MoodlineError(f"A server stopped ({last_words(log)}): see {log}.")
 
     def _start_mlflow(self) -> subprocess.Popen[bytes]:
         from moodline.registry.database import artifact_root
@@ -80,11 +75,3 @@ def _reserve(port: int, option: str) -> socket.socket:
         raise MoodlineError(
             f"Port {port} cannot be used ({os.strerror(error.errno or 0)}): choose another with {option}."
         ) from None
-
-
-def _run_prefect(*arguments: str) -> None:
-    log = state_folder() / "up-deploy.log"
-    with started([*PYTHON, "prefect", "--no-prompt", *arguments], log) as process:
-        pass
-    if process.returncode:
-        raise MoodlineError(f"The schedules could not be deployed: see {log}.")
