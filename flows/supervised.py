@@ -6,12 +6,13 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from prefect import Flow, State, flow, get_client
+from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
-from prefect.exceptions import TerminationSignal
+from prefect.exceptions import Abort, TerminationSignal
 from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
-from moodline.environment import working_in_home
+from moodline.environment import enter_home
 from moodline.errors import MoodlineError
 from moodline.tasks.cancellation import CANCELLED, is_cancelled, stop_if_cancelled, stopped_on_cancellation
 from moodline.tasks.form import effective_settings, with_field_names
@@ -44,10 +45,11 @@ def supervised_flow(
             except TerminationSignal:
                 if not is_cancelled():
                     raise
-                return cast(Result, Cancelled(message=f"{CANCELLED} {promotion_notice()}".strip()))
+                return cast(Result, _cancelled())
             except Exception as error:
                 if notice := promotion_notice():
-                    raise MoodlineError(f"{str(error).rstrip('.')}. {notice}") from error
+                    what = error if isinstance(error, MoodlineError) else f"{type(error).__name__}: {error}."
+                    raise MoodlineError(f"{what} {notice}") from error
                 raise
             return result
 
@@ -55,11 +57,17 @@ def supervised_flow(
             name=name,
             flow_run_name=name_run,
             persist_result=False,
-            on_running=[watch],
+            on_running=[_leave_temporary_directory, watch],
             on_crashed=[mention_promotion],
         )(supervised)
 
     return decorate
+
+
+def _leave_temporary_directory(_flow: Any, run: FlowRun, _state: State) -> None:
+    """The first hook, since the next may open MLflow's store. A deployment's run has a process to itself."""
+    if run.deployment_id:
+        enter_home()
 
 
 def _run_deployed(work: Callable[[Any], Result], given: Any) -> Result:
@@ -67,11 +75,20 @@ def _run_deployed(work: Callable[[Any], Result], given: Any) -> Result:
         # So that the run's page shows what it really used.
         with get_client(sync_client=True) as client:
             client.update_flow_run(_current_run().id, parameters={"settings": asdict(settings)})
-    with working_in_home():
-        result = work(settings)
+    result = work(settings)
     if isinstance(result, State) and result.message:
         result.message = with_field_names(result.message)
     return result
+
+
+def _cancelled() -> State:
+    message = f"{CANCELLED} {promotion_notice()}".strip()
+    if not (run := _current_run()).deployment_id:
+        return Cancelled(message=message)
+    # In a worker's process, returning the state would put a traceback in the run's log.
+    with get_client(sync_client=True) as client:
+        client.set_flow_run_state(run.id, Cancelled(message=message), force=True)
+    raise Abort(message)
 
 
 def _current_run() -> Any:

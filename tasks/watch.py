@@ -6,6 +6,7 @@ One whose process was killed would stay running for ever, and one that had chang
 import json
 from collections import deque
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
@@ -30,6 +31,8 @@ from moodline.tasks.stage import announce, event_id, warn
 if TYPE_CHECKING:
     from moodline.registry.runs import Promotion, Run
 
+# A worker replaces a cancelled run's message once its process has ended, so such a run is looked at again.
+_REWRITE_WINDOW = timedelta(minutes=1)
 # Held past the end of the flow, since its last states reach the server after that.
 _held: deque[BaseFileLock] = deque(maxlen=64)
 
@@ -94,6 +97,8 @@ def _close_if_abandoned(run_id: UUID) -> None:
                 client.set_task_run_state(task.id, crashed, force=True)
         if not state.is_completed() and (promotion := _find_promotion(run_id)):
             _record_promotion(client, run_id, state, promotion)
+            if state.is_cancelled() and datetime.now(UTC) - state.timestamp < _REWRITE_WINDOW:
+                return
         with suppress(OSError):
             _link(run_id).unlink(missing_ok=True)
             Path(lock.lock_file).unlink()

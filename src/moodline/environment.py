@@ -1,8 +1,6 @@
 """Where moodline keeps its files, and what it tells its dependencies through the environment."""
 
 import os
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager
 from pathlib import Path
 
 _QUIET_DEPENDENCIES = {
@@ -49,8 +47,7 @@ def bypass_proxy_for_loopback() -> None:
         os.environ.update(dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(dict.fromkeys(hosts + _LOOPBACK))))
 
 
-@contextmanager
-def working_in_home() -> Iterator[None]:
+def enter_home() -> None:
     """Make the home the current folder, so that relative paths in variables lead there.
 
     Workers run in a temporary directory, and would make a store such as `sqlite:///mlruns/mlflow.db` in it.
@@ -61,5 +58,4 @@ def working_in_home() -> Iterator[None]:
         if uri.startswith(_SQLITE) and (path := Path(uri.removeprefix(_SQLITE))).is_file():
             os.environ[name] = f"{_SQLITE}{path.absolute()}"
     os.environ["MOODLINE_HOME"] = str(state_folder().parent)
-    with chdir(home()):
-        yield
+    os.chdir(home())

@@ -1,5 +1,6 @@
 """Runs of a deployment, with what Prefect's forms save. `test_up.py` fills in the real forms."""
 
+import json
 import os
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from prefect.flow_engine import run_flow
 
 from moodline import MoodlineError
 from moodline.flows.supervised import supervised_flow
+from moodline.registry import database
 from moodline.settings import Settings
 from moodline.tasks.stage import stage
 
@@ -60,9 +62,9 @@ def run(prefect, tmp_path, monkeypatch):
         ),
     ],
 )
-def test_a_run_changes_only_the_settings_that_it_names(run, home, tmp_path, given, changes):
+def test_a_run_changes_only_the_settings_that_it_names(run, home, given, changes):
     (settings, folder), record = run(given)
-    assert (settings, folder, Path.cwd()) == (Settings(**DEPLOYED | changes), home, tmp_path)
+    assert (settings, folder) == (Settings(**DEPLOYED | changes), home)
     assert (record["name"], record["parameters"]["settings"]["seed"]) == ("typed", settings.seed)
 
 
@@ -84,3 +86,19 @@ def test_a_store_that_exists_from_the_current_folder_stays_in_use(run, tmp_path,
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mine.db")
     run({})
     assert os.environ["MLFLOW_TRACKING_URI"] == f"sqlite:///{tmp_path}/mine.db"
+
+
+def test_closing_an_earlier_run_makes_no_store_in_the_temporary_directory(
+    run, champion, prefect, home, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlruns/mlflow.db")
+    flow = prefect.post("/flows/", json={"name": "echo"}).json()
+    killed = prefect.post("/flow_runs/", json={"flow_id": flow["id"], "state": {"type": "RUNNING"}}).json()
+    record = home / ".moodline" / "flow-runs" / killed["id"]
+    record.with_suffix(".lock").touch()
+    record.with_suffix(".json").write_text(json.dumps(["tweet-sentiment", database.champion(None).run_id]))
+    run({})
+    assert (
+        "made version 1 the champion" in prefect.get(f"/flow_runs/{killed['id']}").json()["state"]["message"]
+    )
+    assert not (tmp_path / "mlruns").exists()

@@ -13,7 +13,7 @@ from moodline.cli.options import as_json, min_confidence, registered_name, setti
 if TYPE_CHECKING:
     from moodline.servers.stack import Stack
 
-_CHECK_SECONDS = 2
+_CHECK_SECONDS = 3
 _PORT = click.IntRange(1, 65535)
 
 
@@ -23,11 +23,12 @@ _PORT = click.IntRange(1, 65535)
 def up(prefect_port: int | None, mlflow_port: int | None) -> None:
     """Run Prefect with the schedules and a worker, and MLflow's UI, until Ctrl-C."""
     from moodline.cli.terminal import note
-    from moodline.environment import working_in_home
+    from moodline.environment import enter_home
     from moodline.servers.addresses import MLFLOW_PORT, PREFECT_PORT
     from moodline.servers.deployments import describe_home
     from moodline.servers.stack import Stack
 
+    enter_home()
     home = describe_home()
     if os.environ.get("PREFECT_API_URL"):
         note("PREFECT_API_URL is set, so other commands will go there and not to this server.", "yellow")
@@ -36,7 +37,6 @@ def up(prefect_port: int | None, mlflow_port: int | None) -> None:
     note("Starting Prefect and MLflow.")
     with (
         suppress(KeyboardInterrupt),
-        working_in_home(),
         Stack(prefect_port or PREFECT_PORT, mlflow_port or MLFLOW_PORT) as stack,
     ):
         stack.start_servers()
