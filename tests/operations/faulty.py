@@ -6,8 +6,12 @@ import os
 import resource
 import signal
 import sys
+import time
 from contextlib import suppress
 from typing import NamedTuple
+
+import httpx
+import psutil
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
@@ -40,6 +44,48 @@ def fill_disk():
 
     RETRY_DELAYS[:] = [0.0] * len(RETRY_DELAYS)
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+
+def fill_disk_under_prefect():
+    """The system refuses every write of the command's temporary server. Retries need not wait."""
+    from prefect.client import base
+
+    base.clamped_poisson_interval = base.bounded_poisson_interval = lambda *_: 0
+    [server] = (child for child in psutil.Process().children() if "prefect_api" in str(child.cmdline()))
+    server.rlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+
+def kill_once_the_alias_moves():
+    from mlflow import MlflowClient
+
+    move = MlflowClient.set_registered_model_alias
+    MlflowClient.set_registered_model_alias = lambda *arguments: (move(*arguments), kill())
+
+
+def cancel():
+    """As Prefect's UI does."""
+    state = {"state": {"type": "CANCELLING", "name": "Cancelling"}, "force": True}
+    httpx.post(f"{_run_url()}/set_state", json=state, trust_env=False).raise_for_status()
+
+
+def cancel_during_long_work():
+    cancel()
+    time.sleep(120)
+    print("The work went on.")
+
+
+def delete_run():
+    httpx.delete(_run_url(), trust_env=False).raise_for_status()
+
+
+def _run_url():
+    from prefect.runtime import flow_run
+
+    return f"{os.environ['PREFECT_API_URL']}/flow_runs/{flow_run.id}"
+
+
+def fail():
+    raise OSError("a fault")
 
 
 def break_naive_bayes():

@@ -3,6 +3,7 @@
 import time
 
 from moodline.registry.store import Store
+from moodline.tasks.stage import event_id
 
 _PATIENCE_SECONDS = 180
 
@@ -28,6 +29,11 @@ def of_run(prefect, kind, run):
 
 def events(prefect, name, run):
     wanted = {"event": {"name": [name]}, "related": {"id": [f"prefect.flow-run.{run['id']}"]}}
+    return eventually(lambda: prefect.post("/events/filter", json={"filter": wanted}).json()["events"])
+
+
+def promotion_events(prefect, mlflow_run):
+    wanted = {"id": {"id": [str(event_id("model.promoted", mlflow_run))]}}
     return eventually(lambda: prefect.post("/events/filter", json={"filter": wanted}).json()["events"])
 
 

@@ -6,22 +6,40 @@ import shutil
 import signal
 import socket
 import socketserver
+import sqlite3
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import httpx
 import pytest
 
 import moodline as library
 from moodline.data.sources import EXAMPLE
-from moodline.registry.promotion import history
-from tests.operations.faulty import break_naive_bayes, fill_disk, forked, interrupt, kill
-from tests.operations.records import events, eventually, flow_runs, mlflow_runs, of_run
+from moodline.registry.layout import Version
+from moodline.registry.loading import load_model
+from moodline.registry.promotion import history, promote
+from moodline.registry.store import Store
+from moodline.tasks.drift import load_reference
+from tests.operations.faulty import (
+    break_naive_bayes,
+    cancel,
+    cancel_during_long_work,
+    delete_run,
+    fail,
+    fill_disk,
+    fill_disk_under_prefect,
+    forked,
+    interrupt,
+    kill,
+    kill_once_the_alias_moves,
+)
+from tests.operations.records import events, eventually, flow_runs, mlflow_runs, of_run, promotion_events
 from tests.running import COMMAND, moodline, moodline_json
 from tests.servers import free_port, mlflow_server
 
+NAME = "tweet-sentiment"
 TRAIN = ("train", "tweets.csv", "--variants", "fast")
 
 
@@ -38,29 +56,119 @@ def assert_nothing_is_running(prefect, runs):
         )
 
 
-def test_a_kill_at_any_stage_leaves_a_champion_and_nothing_running(champion, prefect):
-    stages = list(dict.fromkeys(re.findall(r"stage: ([\w ]+)", forked(*TRAIN, "--force").output)))
-    assert {"plan", "train", "log", "promote", "report"} <= set(stages)
-    for stage in stages:
-        assert forked(*TRAIN, "--force", fault=kill, stage=stage).status == -signal.SIGKILL, stage
-        assert champion_predicts(), stage
+def champion_number():
+    return Store().aliases(NAME)["champion"]
+
+
+def assert_every_version_is_complete():
+    """Any of them may be promoted by hand."""
+    for each in Store().versions(NAME):
+        version = Version(NAME, int(each.version), each.run_id)
+        assert load_model(version).predict(["I love it :)"])[0] == "positive"
+        assert load_reference(version) is not None
+
+
+def assert_promotion_is_told(prefect, run_id, number):
+    """In the run's state, in MLflow and by one event; or, with no number, not at all."""
+    message = prefect.get(f"/flow_runs/{run_id}").json()["state"]["message"]
+    linked = (each for each in mlflow_runs() if each.data.tags.get("prefect.run_url", "").endswith(run_id))
+    mlflow_run, tags = next(((each.info.run_id, each.data.tags) for each in linked), ("", {}))
+    for text in (message, tags.get("moodline.error", "")):
+        assert re.findall(r"made version (\d+) the champion", text) == ([str(number)] if number else []), text
+    if number:
+        [event] = promotion_events(prefect, mlflow_run)
+        assert (event["payload"]["version"], event["payload"]["macro_f1"] > 0.5) == (number, True)
+
+
+def cut_short(prefect, fault, stage):
+    """A run whose challenger wins. Gives how it ended, its id, and the version that it made champion."""
+    ended = forked(*TRAIN, "--force", fault=fault, stage=stage)
+    assert champion_predicts(), stage
+    if (number := champion_number()) != 1:
+        assert load_reference(Store().champion(NAME)) is not None
+        promote(1)
+    return ended, flow_runs(prefect, limit=1)[0]["id"], number if number != 1 else None
+
+
+def test_a_kill_at_any_stage_leaves_a_whole_champion_and_a_true_record(weak_champion, prefect):
+    whole = forked(*TRAIN).output
+    assert "Promoted" in whole
+    promote(1)
+    stages = list(dict.fromkeys(re.findall(r"stage: ([\w ]+)", whole)))
+    faults = [*((kill, stage) for stage in stages), (kill_once_the_alias_moves, "promote")]
+    promoted = {}
+    for fault, stage in faults:
+        ended, run_id, promoted[run_id] = cut_short(prefect, fault, stage)
+        assert ended.status == -signal.SIGKILL, stage
+    after_the_gate = len(faults) - stages.index("promote") - 1
+    assert sum(map(bool, promoted.values())) == after_the_gate >= 3
     assert flow_runs(prefect)[0]["state_type"] == "RUNNING"
+    assert_every_version_is_complete()
 
     assert forked(*TRAIN, "--force").status == 0
-    last, *killed = flow_runs(prefect, limit=len(stages) + 1)
+    last, *killed = flow_runs(prefect, limit=len(faults) + 1)
     assert last["state_name"] == "Completed"
     assert {run["state_name"] for run in killed} == {"Crashed"}
     assert_nothing_is_running(prefect, killed)
+    for run_id, number in promoted.items():
+        assert_promotion_is_told(prefect, run_id, number)
 
 
-def test_a_full_disk_fails_the_run_plainly_and_the_next_succeeds(champion, prefect):
-    stages = ["open MLflow run", "validate split", "profile for drift", "log", "promote", "report"]
-    for stage in stages:
-        failed = forked(*TRAIN, "--force", fault=fill_disk, stage=stage)
+def test_a_full_disk_fails_the_run_plainly_and_the_next_succeeds(weak_champion, prefect):
+    promoted = {}
+    for stage in ["open MLflow run", "validate split", "log", "promote", "report"]:
+        failed, run_id, promoted[run_id] = cut_short(prefect, fill_disk, stage)
         assert (failed.status, "Error: " in failed.output) == (1, True), failed.output
-        assert champion_predicts(), stage
+        assert ("the champion of" in failed.output) == (stage == "report"), failed.output
     assert forked(*TRAIN, "--force").status == 0
-    assert_nothing_is_running(prefect, flow_runs(prefect, limit=len(stages)))
+    assert_nothing_is_running(prefect, flow_runs(prefect, limit=len(promoted) + 1))
+    assert_every_version_is_complete()
+    for run_id, number in promoted.items():
+        assert_promotion_is_told(prefect, run_id, number)
+
+
+def test_a_full_disk_under_prefects_database_fails_plainly_and_hides_no_promotion(
+    weak_champion, home, monkeypatch
+):
+    """With no server to share, so the command starts one on the home's database."""
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    failed = forked(*TRAIN, fault=fill_disk_under_prefect, stage="promote")
+    assert (failed.status, champion_number(), champion_predicts()) == (1, 2, True), failed.output
+    assert "Error: Prefect's server failed" in failed.output
+    assert "made version 2 the champion" in failed.output
+    assert forked(*TRAIN).status == 0
+    with closing(sqlite3.connect(home / ".moodline" / "prefect.db")) as database:
+        query = "SELECT name, message FROM flow_run_state WHERE id IN (SELECT state_id FROM flow_run)"
+        assert "made version 2 the champion" in dict(database.execute(query))["Crashed"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "stage", "promotes"),
+    [(cancel_during_long_work, "ingest", False), (cancel, "promote", False), (cancel, "report", True)],
+)
+def test_a_run_cancelled_in_prefect_stops_and_says_so(weak_champion, prefect, fault, stage, promotes):
+    ended, _, number = cut_short(prefect, fault, stage)
+    assert (ended.status, bool(number), "went on" in ended.output) == (1, promotes, False), ended.output
+    state = flow_runs(prefect, limit=1)[0]["state"]
+    assert (state["name"], "made version 2 the champion" in state["message"]) == ("Cancelled", promotes)
+    assert f"Error: {state['message']}" in ended.output
+    if not promotes:
+        [killed] = (run for run in mlflow_runs() if run.info.status == "KILLED")
+        assert killed.data.tags["moodline.error"] == "The run was cancelled in Prefect."
+
+
+def test_a_run_deleted_in_prefect_promotes_nothing(weak_champion, prefect):
+    ended = forked(*TRAIN, fault=delete_run, stage="promote")
+    assert (ended.status, "deleted in Prefect" in ended.output, champion_number()) == (1, True, 1), (
+        ended.output
+    )
+
+
+@pytest.mark.parametrize("fault", [interrupt, fail])
+def test_a_run_that_stops_just_after_promoting_says_so_at_once(weak_champion, prefect, fault):
+    ended, run_id, number = cut_short(prefect, fault, "report")
+    assert (ended.status, number) == (1, 2)
+    assert_promotion_is_told(prefect, run_id, number)
 
 
 @pytest.mark.parametrize("stage", ["ingest", "train"])

@@ -91,7 +91,7 @@ def reaches(api, run, *types):
     return eventually(look)
 
 
-def add_schedule(page, stack, name, seconds):
+def add_schedule(page, stack, name, seconds):  # noqa: F811
     """In the UI's own dialog, with its parameter overrides left blank."""
     page.goto(f"{stack.prefect}/deployments/deployment/{deployment(stack.api, name)['id']}")
     page.get_by_role("complementary").get_by_role("button", name="Schedule", exact=True).click()
@@ -113,7 +113,7 @@ def first_scheduled_run(stack, name):
     return stack.api.get(f"/flow_runs/{run['id']}").json()
 
 
-def test_schedules_made_in_the_ui_run_into_the_home_and_both_uis_show_it(champion, home, page, monkeypatch):  # noqa: F811
+def test_schedules_made_in_the_ui_run_and_both_uis_show_it(champion, home, page, monkeypatch):  # noqa: F811
     (home / "moodline.toml").write_text('source = "tweets.csv"\nname = "nightly"\nvariants = "fast,svm"')
     yearly = re.sub(r'cron: ".*"', 'cron: "0 0 29 2 *"', moodline("deployments").stdout)
     scoring = "inbox: drop\n        format: jsonl\n        settle_seconds: 0"
