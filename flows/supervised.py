@@ -6,9 +6,9 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from prefect import Flow, State, flow, get_client
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.context import FlowRunContext
-from prefect.exceptions import Abort, TerminationSignal
+from prefect.exceptions import Abort, ObjectNotFound, TerminationSignal
 from prefect.runtime import flow_run
 from prefect.states import Cancelled
 
@@ -82,13 +82,17 @@ def _run_deployed(work: Callable[[Any], Result], given: Any) -> Result:
 
 
 def _cancelled() -> State:
-    message = f"{CANCELLED} {promotion_notice()}".strip()
-    if not (run := _current_run()).deployment_id:
-        return Cancelled(message=message)
-    # In a worker's process, returning the state would put a traceback in the run's log.
+    run, notice = _current_run(), promotion_notice()
+    state: State = Cancelled(message=f"{CANCELLED} {notice}".strip())
     with get_client(sync_client=True) as client:
-        client.set_flow_run_state(run.id, Cancelled(message=message), force=True)
-    raise Abort(message)
+        try:
+            if client.read_flow_run(run.id).state_type == StateType.CANCELLING and not run.deployment_id:
+                return state
+        except ObjectNotFound:
+            raise Abort(f"The run was deleted in Prefect. {notice}".strip()) from None
+        # A final state changes only by force. In a worker's process, returning one would log a traceback.
+        client.set_flow_run_state(run.id, state, force=True)
+    raise Abort(state.message)
 
 
 def _current_run() -> Any:

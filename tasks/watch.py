@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from filelock import BaseFileLock, FileLock, Timeout
+from httpx import HTTPError
 from prefect import State, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterId, WorkPoolFilter
@@ -85,8 +86,12 @@ def close_abandoned_in_pool() -> None:
 def _close_if_abandoned(run_id: UUID) -> None:
     crashed: State = Crashed(message="Its process ended before the run did.")
     lock = _lock(run_id)
-    # The files stay for a later try if the run belongs to another server, or MLflow's store is down.
-    with suppress(Timeout, ObjectNotFound, MoodlineError), lock, get_client(sync_client=True) as client:
+    # The files stay for a later try if the run belongs to another server, or Prefect or MLflow fails.
+    with (
+        suppress(Timeout, ObjectNotFound, HTTPError, MoodlineError),
+        lock,
+        get_client(sync_client=True) as client,
+    ):
         state = client.read_flow_run(run_id).state or crashed
         if not state.is_final():
             state = Cancelled(message=CANCELLED) if state.is_cancelling() else crashed
@@ -122,7 +127,7 @@ def _record_promotion(client: SyncPrefectClient, run_id: UUID, state: State, pro
             run_id, State(type=state.type, name=state.name, message=message), force=True
         )
     key = event_id("model.promoted", promotion.version.run_id)
-    if not client.read_events(EventFilter.model_validate({"id": {"id": [key]}})).events:
+    if not client.read_events(EventFilter.model_validate({"id": {"id": [key]}}), limit=1).events:
         payload = {"version": promotion.version.number, "reason": promotion.reason, **promotion.headline}
         announce("model.promoted", promotion.version.name, payload, key)
 

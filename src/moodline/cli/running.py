@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-from http import HTTPStatus
 from importlib import import_module
 from typing import Any
 
@@ -33,20 +32,16 @@ def run_flow(module: str, name: str, **parameters: Any) -> Any:
         flow = getattr(import_module(f"moodline.flows.{module}"), name)
         gc.freeze()
         gc.enable()
-        from httpx import HTTPError, HTTPStatusError
+        from httpx import HTTPError
         from prefect.exceptions import Abort, CancelledRun
 
         wait_for_server()
         _check_reachable()
         try:
             return flow(**parameters)
-        except CancelledRun as error:
+        except (Abort, CancelledRun) as error:
             raise MoodlineError(str(error)) from None
-        except Abort:
-            raise MoodlineError("The run's state was changed in Prefect before it ended.") from None
         except HTTPError as error:
-            if isinstance(error, HTTPStatusError) and error.response.status_code == HTTPStatus.NOT_FOUND:
-                raise MoodlineError("The run was deleted in Prefect.") from None
             raise MoodlineError(
                 f"Prefect's server failed during the run ({type(error).__name__}): check it, and the disk."
             ) from error

@@ -46,8 +46,6 @@ def up(prefect_port: int | None, mlflow_port: int | None) -> None:
 
 def _run_schedules(stack: "Stack", home: dict[str, Any]) -> None:
     # Prefect reads the address of its server as it is imported.
-    from httpx import HTTPError
-
     from moodline.cli.running import send_what_is_queued
     from moodline.cli.terminal import line, note
     from moodline.servers import deploying
@@ -72,9 +70,7 @@ def _run_schedules(stack: "Stack", home: dict[str, Any]) -> None:
     while True:
         time.sleep(_CHECK_SECONDS)
         stack.check()
-        # A server that is busy, or has just stopped, is for the next check to judge.
-        with suppress(HTTPError):
-            close_abandoned()
+        close_abandoned()
 
 
 def _mlflow_link(address: str, model: str | None) -> str:
