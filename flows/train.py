@@ -1,8 +1,9 @@
 """The main job: from labelled tweets to a promoted model."""
 
-from prefect import State, flow
+from prefect import State
 from prefect.states import Completed
 
+from moodline.flows.supervised import supervised_flow
 from moodline.job import Job
 from moodline.registry.runs import Run
 from moodline.report.facts import Facts
@@ -22,10 +23,9 @@ from moodline.tasks.split import sample_and_split
 from moodline.tasks.topics import train_topics
 from moodline.tasks.train import train_variants
 from moodline.tasks.validate import validate_rows, validate_split
-from moodline.tasks.watch import watch
 
 
-@flow(name="train", flow_run_name=run_name, persist_result=False, on_running=[watch])
+@supervised_flow("train", run_name)
 def train(settings: Settings) -> State[Facts]:
     """Train every variant on labelled tweets, and promote the winner if it passes the gate."""
     job = plan(settings)

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from datetime import datetime
 
-from prefect.runtime import deployment, flow_run
+from prefect.runtime import deployment
 
 from moodline.configuration import anchored
 from moodline.data.sources import default_name
@@ -19,12 +19,11 @@ def plan(settings: Settings) -> Job:
     if deployment.id is not None:
         if not settings.source:
             raise MoodlineError("A scheduled run needs a source: set it in moodline.toml, and deploy again.")
-        # A worker's own folder is a passing one.
+        # Relative paths are the home's, and the run's records should show them whole.
         settings = anchored(settings)
     with connected(settings.dask) if settings.dask else nullcontext():
         return plan_job(settings)
 
 
-def run_name() -> str:
-    settings = flow_run.parameters["settings"]
+def run_name(settings: Settings) -> str:
     return f"train {settings.name or default_name(settings.source)} {datetime.now():%Y-%m-%d %H:%M}"

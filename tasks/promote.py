@@ -11,7 +11,9 @@ from moodline.registry.fresh import check_fresh_process
 from moodline.registry.layout import Version
 from moodline.registry.promotion import challenge
 from moodline.registry.rows import replace_held_out
-from moodline.tasks.stage import announce, stage
+from moodline.registry.runs import Promotion
+from moodline.tasks.cancellation import stop_if_cancelled
+from moodline.tasks.stage import announce, event_id, say, stage
 
 _TEXTS_IN_A_FRESH_PROCESS = 500
 
@@ -36,9 +38,13 @@ def promote(version: Version, outcome: Outcome, cases: Cases, mending: Mending) 
         )
         if held_out is not challenger.held_out:
             replace_held_out(version, held_out, split.classes)
+        stop_if_cancelled()
         return decision
 
     decision = challenge(version, judge)
     facts = {"version": version.number, "reason": decision.reason, **outcome.final.headline}
-    announce("model.promoted" if decision.promoted else "model.refused", version.name, facts)
+    event = "model.promoted" if decision.promoted else "model.refused"
+    announce(event, version.name, facts, event_id(event, version.run_id))
+    if decision.promoted:
+        say(str(Promotion(version, decision.reason, outcome.final.headline)))
     return decision
