@@ -8,7 +8,6 @@ import os
 import subprocess
 import sys
 
-import httpx
 import pytest
 
 from moodline.cli.running import send_what_is_queued
@@ -43,12 +42,16 @@ def prefect_api(tmp_path_factory):
 @pytest.fixture
 def prefect(prefect_api, monkeypatch):
     """Points this test's commands and flows at that server. Yields an HTTP client for its API."""
+    from prefect.client.base import PrefectHttpxSyncClient
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     monkeypatch.setenv("PREFECT_API_URL", prefect_api)
     with (
         temporary_settings({PREFECT_API_URL: prefect_api}),
-        httpx.Client(base_url=prefect_api, trust_env=False, timeout=60) as client,
+        # Unlike a plain client, it tries again when the server's database is busy.
+        PrefectHttpxSyncClient(
+            base_url=prefect_api, trust_env=False, timeout=60, raise_on_all_errors=False
+        ) as client,
     ):
         yield client
 

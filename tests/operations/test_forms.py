@@ -96,7 +96,8 @@ def test_closing_an_earlier_run_makes_no_store_in_the_temporary_directory(
     killed = prefect.post("/flow_runs/", json={"flow_id": flow["id"], "state": {"type": "RUNNING"}}).json()
     record = home / ".moodline" / "flow-runs" / killed["id"]
     record.with_suffix(".lock").touch()
-    record.with_suffix(".json").write_text(json.dumps(["tweet-sentiment", database.champion(None).run_id]))
+    version = database.champion("tweet-sentiment")
+    record.with_suffix(".json").write_text(json.dumps([version.name, version.run_id]))
     run({})
     assert (
         "made version 1 the champion" in prefect.get(f"/flow_runs/{killed['id']}").json()["state"]["message"]

@@ -104,9 +104,9 @@ def add_schedule(page, stack, name, seconds):  # noqa: F811
 
 
 def first_scheduled_run(stack, name):
-    """The deployment is then paused."""
+    """The deployment is then paused. Runs that come due at the same time are cancelled, and do not count."""
     ours = {"id": {"any_": [deployment(stack.api, name)["id"]]}}
-    started = {"state": {"type": {"any_": ["RUNNING", *FINAL]}}, "start_time": {"is_null_": False}}
+    started = {"state": {"type": {"any_": ["RUNNING", "COMPLETED", "FAILED", "CRASHED"]}}}
     run = eventually(lambda: flow_runs(stack.api, deployments=ours, flow_runs=started))[-1]
     stack.api.post(f"/deployments/{run['deployment_id']}/pause_deployment").raise_for_status()
     assert (state := reaches(stack.api, run))["name"] == "Completed", state["message"]
@@ -118,7 +118,7 @@ def test_schedules_made_in_the_ui_run_and_both_uis_show_it(champion, home, page,
     yearly = re.sub(r'cron: ".*"', 'cron: "0 0 29 2 *"', moodline("deployments").stdout)
     scoring = "inbox: drop\n        format: jsonl\n        settle_seconds: 0"
     (home / "prefect.yaml").write_text(yearly.replace("inbox: inbox", scoring))
-    monkeypatch.setenv("PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS", "1")
+    monkeypatch.setenv("PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS", "2")
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
@@ -164,6 +164,7 @@ def test_schedules_made_in_the_ui_run_and_both_uis_show_it(champion, home, page,
             page.get_by_role("tabpanel", name="Form").get_by_role("textbox").nth(position).fill(value)
         with page.expect_response("**/create_flow_run") as submitted:
             page.get_by_role("button", name="Submit").click()
+        typed = submitted.value.json()
 
         page.goto(stack.mlflow)
         expect(page.get_by_role("link", name="nightly 20").first).to_be_visible()
@@ -175,9 +176,8 @@ def test_schedules_made_in_the_ui_run_and_both_uis_show_it(champion, home, page,
         expect(best.get_by_role("link", name="fast", exact=True)).to_be_visible()
         expect(best.get_by_text("Winner")).to_be_in_viewport()
         expect(failed.get_by_text("ZeroDivisionError")).to_be_visible()
-        expect(page.get_by_role("columnheader", name="validation_score")).to_be_in_viewport()
+        expect(page.get_by_role("columnheader", name="validation_score").first).to_be_in_viewport()
 
-        typed = submitted.value.json()
         assert 'Use "Force" to' in reaches(api, typed)["message"]
         assert api.get(f"/flow_runs/{typed['id']}").json()["name"] == "my-try"
 
