@@ -16,6 +16,7 @@ from prefect.events import emit_event
 from prefect.exceptions import MissingContextError
 
 from moodline.errors import MoodlineError, PassingFault
+from moodline.escaping import printable
 from moodline.tasks.form import with_field_names
 
 Arguments = ParamSpec("Arguments")
@@ -67,7 +68,7 @@ def naming_fields() -> Iterator[None]:
 
 def say(message: str, level: int = logging.INFO) -> None:
     """To whoever is watching: the terminal, and the run's log in Prefect."""
-    message = with_field_names(message)
+    message = printable(with_field_names(message))
     logging.getLogger("moodline.progress").log(level, message)
     with suppress(MissingContextError):
         get_run_logger().log(level, message)

@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from moodline.environment import switch_off_telemetry
+from moodline.environment import configure_dependencies
 
 pytest_plugins = ["tests.running"]
 
-switch_off_telemetry()
+configure_dependencies()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -4,7 +4,7 @@ import warnings
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from moodline.environment import switch_off_telemetry
+from moodline.environment import configure_dependencies
 from moodline.errors import MoodlineError
 from moodline.example import EXAMPLE_WARNING
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = ["MoodlineError", "classifier", "load"]
 
-switch_off_telemetry()
+configure_dependencies()
 
 
 def load(name_or_folder: str | PathLike[str] | None = None) -> "Model":

@@ -29,8 +29,11 @@ def state_folder() -> Path:
     return folder
 
 
-def switch_off_telemetry() -> None:
-    """Call before importing Prefect, MLflow or Great Expectations. The user's own values win."""
+def configure_dependencies() -> None:
+    """Switch off telemetry unless the user chose otherwise, and keep loopback away from proxies.
+
+    Call it before importing Prefect, MLflow or Great Expectations.
+    """
     for name, value in _QUIET_DEPENDENCIES.items():
         os.environ.setdefault(name, value)
     bypass_proxy_for_loopback()

@@ -19,6 +19,7 @@ from moodline.registry.ledger import open_ledger
 from moodline.registry.loading import champion_version, load_champion
 from moodline.registry.promotion import history, promote
 from moodline.registry.pruning import prune
+from moodline.registry.runs import start_run
 from moodline.registry.store import Store
 from tests.registry.training import TEXTS, answers_as, refuse, train
 
@@ -97,6 +98,15 @@ def test_a_copy_never_takes_or_prunes_the_files_of_another_home(home, tmp_path, 
     assert prune("model", keep=0) == [old.run_id]
 
 
+def test_a_guests_live_run_is_not_closed_as_abandoned(home, tmp_path, enter):
+    Store()
+    enter(tmp_path / "guest", home)
+    with start_run("model") as run:
+        enter(home)
+        with start_run("model"):
+            assert Store().client.get_run(run.id).info.status == "RUNNING"
+
+
 def test_homes_that_share_a_store_take_turns_to_promote(home, tmp_path, enter):
     train("model", refuse)
     with open_ledger(Store(), "model"):
@@ -118,6 +128,14 @@ def test_versions_go_to_the_registry_that_the_user_names(runs_in, request, tmp_p
     assert answers_as(load_champion(name)[0], 1)
     monkeypatch.delenv("MLFLOW_REGISTRY_URI")
     assert champion_version(name) is None
+
+
+def test_a_server_can_be_the_registry_of_the_homes_runs(server_url, home, enter, monkeypatch, name):
+    enter(home)
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", server_url)
+    train(name, seed=1)
+    assert sql(database.path(), "SELECT name FROM model_versions") == []
+    assert loads_everywhere(name, 1)
 
 
 def test_reading_from_a_server_writes_nothing_in_the_home(server, tmp_path, monkeypatch, name):

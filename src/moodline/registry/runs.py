@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from mlflow.entities import Metric, Param, RunTag
 
 from moodline.credentials import without_credentials
-from moodline.environment import home, state_folder
+from moodline.environment import home
 from moodline.errors import MoodlineError
 from moodline.evaluation.metrics import METRIC_NAMES
 from moodline.registry import database
@@ -23,7 +23,7 @@ from moodline.registry.faults import plain_faults
 from moodline.registry.layout import SUMMARY, Version
 from moodline.registry.ledger import Ledger
 from moodline.registry.loading import run_files
-from moodline.registry.store import Store, every, home_id
+from moodline.registry.store import Store, every, home_id, tracking_uri
 
 DECISION = "moodline.decision"
 ERROR = "moodline.error"
@@ -200,7 +200,8 @@ def _is_held(token: str) -> bool:
 
 @contextmanager
 def _liveness_lock(token: str) -> Iterator[None]:
-    path = state_folder() / f"run-{token if token.isalnum() else 'unknown'}.lock"
+    folder = database.lock_folder(tracking_uri())
+    path = folder / f"run-{token if token.isalnum() else 'unknown'}.lock"
     with FileLock(path, blocking=False, thread_local=False):
         try:
             yield

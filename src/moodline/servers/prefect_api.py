@@ -21,6 +21,7 @@ from platformdirs import user_cache_path
 
 from moodline.environment import state_folder
 from moodline.servers.addresses import LOOPBACK
+from moodline.temporary import private_temporary_folder
 
 _DATABASE_URL = "PREFECT_SERVER_DATABASE_CONNECTION_URL"
 _MIGRATE = """
@@ -48,7 +49,7 @@ def serve(port: int, whole: bool) -> None:
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         # Its default is inside the installed package, which may be read-only.
-        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(user_cache_path("moodline") / "prefect-ui"),
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(_cache_folder() / "prefect-ui"),
     }
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
@@ -74,7 +75,7 @@ def serve(port: int, whole: bool) -> None:
 
 def _create(path: Path) -> None:
     """Prefect's migrations take seconds, so the empty database that they give is cached for later homes."""
-    cached = user_cache_path("moodline") / f"prefect-{version('prefect')}.db"
+    cached = _cache_folder() / f"prefect-{version('prefect')}.db"
     with TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
         if cached.exists():
@@ -89,6 +90,14 @@ def _create(path: Path) -> None:
                 cached.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(draft, cached.with_suffix(f".{os.getpid()}")).replace(cached)
         draft.replace(path)
+
+
+def _cache_folder() -> Path:
+    """The user's cache folder, or a temporary one where HOME is read-only."""
+    with suppress(OSError):
+        if os.access(folder := user_cache_path("moodline", ensure_exists=True), os.W_OK):
+            return folder
+    return private_temporary_folder()
 
 
 def _url(path: Path) -> str:

@@ -56,8 +56,11 @@ class Stack(ExitStack):
         command += ["--workers", "1", "--no-serve-artifacts"]
         command += ["--default-artifact-root", artifact_root().as_uri()]
         # Opening the store makes it, or follows a move. Its address may hold a password, so is no argument.
-        store = {"MLFLOW_BACKEND_STORE_URI": Store().uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-        return self._start("mlflow", command, store)
+        store = Store()
+        addresses = {"MLFLOW_BACKEND_STORE_URI": store.uri}
+        if not store.registry_uri.startswith(("http", "databricks")):
+            addresses["MLFLOW_REGISTRY_STORE_URI"] = store.registry_uri
+        return self._start("mlflow", command, addresses | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})
 
     def _start(
         self, name: str, command: list[str], environment: Mapping[str, str] = {}
