@@ -116,6 +116,9 @@ def recipes(
     same, others, both = rows(0, size), rows(size, size), rows(0, 2 * size)
     yield "Labels spoilt", Recipe(same), Recipe(noisy(same))
     yield "Labels cleaned", Recipe(noisy(same)), Recipe(same)
+    weak, _ = train(Recipe(rows(size, random.choice(SIZES[:4]))), corpus.classes)
+    answers = weak.answers(same, corpus.classes).astype(np.int32)
+    yield "Labelled by a model", Recipe(same), Recipe(replace(same, labels=answers))
     yield "Other rows, noisy", Recipe(same), Recipe(noisy(others))
     yield "Other rows, cleaner", Recipe(noisy(same)), Recipe(others)
     added = (np.arange(len(both)) >= size) & (random.random(len(both)) < random.uniform(0.2, 1))
@@ -132,6 +135,7 @@ def recipes(
     foreign = foreign.take(np.flatnonzero(foreign.labels >= 0)[:size])
     own = rows(size, int(size * random.uniform(0, 0.8)))
     yield "Another subject mixed in", Recipe(same), Recipe(joined(own, foreign))
+    yield "Another subject added", Recipe(same), Recipe(joined(same, foreign))
 
 
 def joined(one: Part, other: Part) -> Part:
@@ -218,7 +222,7 @@ def summary(results: list[tuple[str, str, int, float, bool]]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rounds", type=int, default=20, help="of 36 retrainings each")
+    parser.add_argument("--rounds", type=int, default=20, help="of 42 retrainings each")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     summary(

@@ -23,6 +23,8 @@ COPIES = {
     "handle": "@shop_a {} @shop_b".format,
     "hashtags": "#news {} #food #lunch".format,
     "hashtag inside": lambda text: text.replace(" ", " #food ", 1),
+    "hashtag with a number": "#90s {} #2016election".format,
+    "link with no scheme": "bit.ly/3kF9a {} example.com/a/b1".format,
     "exclamation": "{}!!".format,
     "quotes": "“{}”".format,
     "single quotes": "'{}'".format,
@@ -82,6 +84,12 @@ def test_texts_that_differ_in_a_negation_or_an_emoticon_are_all_kept(other, labe
     rows = [(TWEET, "pos"), (f"{TWEET} :)", "pos"), (other, label)]
     split = split_of(rows)
     assert sorted(pairs(split.train, split.test)) == sorted(rows)
+
+
+def test_a_short_text_that_happens_to_begin_another_is_kept_on_its_side():
+    rows = [("Watching the late match tonight", "pos"), ("watching the late match tonight with dad", "pos")]
+    split = split_of(rows)
+    assert sorted([pairs(split.train), pairs(split.test)], key=len) in ([[], rows], [[], rows[::-1]])
 
 
 @pytest.mark.parametrize(

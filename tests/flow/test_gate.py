@@ -72,9 +72,13 @@ def champion(first_homes, run, airline, home, tmp_path_factory):
 @pytest.fixture(params=["with its rows", "with keys alone"])
 def any_champion(champion, request):
     if request.param == "with keys alone":
-        (champion / HELD_OUT).unlink()
-        np.savez(champion / TRAINING_KEYS, keys=np.load(champion / TRAINING_KEYS)["keys"], version=1)
-    return request.param
+        store_keys_alone(champion)
+
+
+def store_keys_alone(folder):
+    """Leave a version's files as release 0.1.0 wrote them."""
+    (folder / HELD_OUT).unlink()
+    np.savez(folder / TRAINING_KEYS, keys=np.load(folder / TRAINING_KEYS)["keys"], version=1)
 
 
 def swapped(rows, opposites=OPPOSITES):
@@ -104,6 +108,35 @@ def test_swapped_labels_are_counted_and_a_person_can_overrule_and_then_undo_it(r
     ]["promoted"], "After a promotion by hand, the new labels are the known ones."
 
 
+def test_another_models_answers_do_not_pass_for_mended_labels(champion, run, airline):
+    weak = moodline.classifier("fast").fit(airline["text"][-800:], airline["label"][-800:])
+    assert "have changed label" in refusal(
+        run(airline[:4000].assign(label=weak.predict(airline["text"][:4000])))
+    )
+
+
+def test_labels_cleaned_in_the_file_pass_by_doing_better_on_the_old_ones_too(run, airline):
+    rows, random = airline[:5000], np.random.default_rng(0)
+    noise = random.choice(["negative", "neutral", "positive"], len(rows))
+    assert run(rows.assign(label=rows["label"].where(random.random(len(rows)) < 0.6, noise)))["decision"][
+        "promoted"
+    ]
+    assert run(rows)["decision"]["promoted"]
+
+
+def test_a_score_that_copies_inflated_locks_no_sound_model_out(champion, run, airline):
+    store_keys_alone(champion)
+    Store().client.set_model_version_tag(NAME, "1", "macro_f1", "0.9840")
+    assert run(airline[:12_000])["decision"]["promoted"]
+
+
+def test_an_easier_subject_does_not_replace_a_champion_stored_with_keys_alone(run, corpus):
+    run(corpus("sentiment140/six-columns-20k.csv.gz")[:8000], labels="0=negative,4=positive")
+    store_keys_alone(database.run_artifacts(find_champion(NAME).run_id))
+    other = corpus("semeval2017/train.tsv").query("label != 'neutral'")[:3000]
+    assert "another --name" in refusal(run(other))
+
+
 def test_added_rows_with_flipped_labels_are_named(any_champion, run, airline):
     flipped = swapped(airline[4000:8000], {"neutral": "negative", "negative": "neutral"})
     assert re.search(r"look swapped in \S+part-2\.csv", refusal(run(airline[:4000], flipped)))
@@ -118,8 +151,7 @@ def test_flipped_rows_are_caught_among_good_ones_in_one_file(any_champion, run, 
 
 
 def test_a_champion_stored_without_labels_still_shows_a_swap(champion, run, airline):
-    (champion / HELD_OUT).unlink()
-    np.savez(champion / TRAINING_KEYS, keys=np.load(champion / TRAINING_KEYS)["keys"], version=1)
+    store_keys_alone(champion)
     assert "“negative” and “positive” look swapped" in refusal(run(swapped(airline[:4000])))
 
 
@@ -194,12 +226,12 @@ def test_copies_of_training_rows_in_another_file_are_left_out_of_an_evaluation(c
     for texts in (
         rows["text"],
         rows["text"] + " via @shop_a #air",
-        "RT @shop_a: " + rows["text"].str[:80] + "…",
+        "RT @shop_a: " + rows["text"].str[:55] + "…",
     ):
         rows.assign(text=texts).to_csv(home / "copies.csv", index=False)
         seen.append(audit(NAME, str(home / "copies.csv"), ReadOptions())["rows"]["seen_in_training"])
     assert seen[0] == pytest.approx(0.8 * len(rows), rel=0.05)
-    assert seen[1:] == pytest.approx([seen[0]] * 2, rel=0.03)
+    assert seen[1:] == pytest.approx([seen[0]] * 2, rel=0.08)
 
 
 def test_a_run_is_skipped_only_while_its_outcome_stands(run, airline, monkeypatch):

@@ -12,7 +12,7 @@ from moodline.data.normalising import Hashes, Normalised, extended, hash_prefixe
 from moodline.parallel import joined, kernel
 
 # In letters. A text that is this long is unlikely to begin another by chance.
-_LONG = 24
+_LONG, _SURELY_CUT = 24, 40
 _MIN_BEFORE_ELLIPSIS = 6
 _MAX_TEXTS_IF_LONG, _MAX_TEXTS_IF_SHORT = 32, 4
 """What more texts than this begin with is a common phrase, and no cut copy of one of them."""
@@ -34,8 +34,8 @@ def find_near_duplicates(texts: Any, keys: Hashes) -> NearDuplicates:
     normalised = normalise(texts)
     groups = np.where(normalised.hashes == 0, keys, normalised.hashes)
     copies = groups.copy()
-    rows, lengths, prefixes = _shared_prefixes(normalised)
-    for ids, wanted in ((groups, slice(None)), (copies, lengths >= _LONG)):
+    rows, prefixes, are_sure = _shared_prefixes(normalised)
+    for ids, wanted in ((groups, slice(None)), (copies, are_sure)):
         # Each row's shortest comes first, and covers the longer ones.
         found, first = np.unique(rows[wanted], return_index=True)
         ids[found] = prefixes[wanted][first]
@@ -56,8 +56,8 @@ def is_in(values: Hashes, among: Hashes) -> NDArray[np.bool_]:
     return pc.is_in(pa.array(values), pa.array(among)).to_numpy(zero_copy_only=False)
 
 
-def _shared_prefixes(normalised: Normalised) -> tuple[NDArray[np.int64], NDArray[np.int32], Hashes]:
-    """The row, length and hash of each prefix that is the whole of a text which may have been cut."""
+def _shared_prefixes(normalised: Normalised) -> tuple[NDArray[np.int64], Hashes, NDArray[np.bool_]]:
+    """The row and hash of each prefix that is the whole of a text, and whether that text was surely cut."""
     letters, bounds, sizes = normalised.letters, normalised.bounds, np.diff(normalised.bounds)
     own_lengths = np.where(normalised.cuts >= _MIN_BEFORE_ELLIPSIS, normalised.cuts, sizes * (sizes >= _LONG))
     own = np.zeros(len(sizes), np.uint64)
@@ -80,7 +80,9 @@ def _shared_prefixes(normalised: Normalised) -> tuple[NDArray[np.int64], NDArray
     texts, owners = np.bincount(which[distinct]), np.bincount(which, prefixes == own[rows])
     most = np.where(lengths >= _LONG, _MAX_TEXTS_IF_LONG, _MAX_TEXTS_IF_SHORT)
     wanted = (owners[which] > 0) & (texts[which] > 1) & (texts[which] <= most)
-    return rows[wanted], lengths[wanted], prefixes[wanted]
+    has_ellipsis = np.bincount(which, (prefixes == own[rows]) & (normalised.cuts[rows] >= 0))[which] > 0
+    are_sure = lengths >= np.where(has_ellipsis, _LONG, _SURELY_CUT)
+    return rows[wanted], prefixes[wanted], are_sure[wanted]
 
 
 @kernel

@@ -22,7 +22,7 @@ Hashes = NDArray[np.uint64]
 
 _KEPT = int(Flag.WORD | Flag.EMOTICON | Flag.EMOJI)
 _MOOD = int(Flag.NEGATOR | Flag.EMOTICON | Flag.EMOJI)
-_CREDITED, _HASHTAG = int(Flag.HANDLE | Flag.URL), int(Flag.HASHTAG)
+_CREDITED, _HASHTAG, _WORD = int(Flag.HANDLE | Flag.URL), int(Flag.HASHTAG), int(Flag.WORD)
 _AFTER_PREFIX, _ZERO, _NINE = len(HASHTAG_PREFIX), ord("0"), ord("9")
 _PRIME = np.uint64(0x100000001B3)
 
@@ -51,17 +51,19 @@ class Normalised(NamedTuple):
 def normalise(texts: Any) -> Normalised:
     texts = as_texts(texts)
     credits, schemes = hash_words(["rt", "mt", "via", "cc"]), hash_words(["http", "https"])
-    ellipsis, not_tag = hash_words(["..", f"{HASHTAG_PREFIX}not"])
+    ellipsis, dot, slash, not_tag = hash_words(["..", ".", "/", f"{HASHTAG_PREFIX}not"])
 
     def of_batch(rows: slice) -> list[NDArray]:
         tokens = tokenise_batch(texts[rows], DEFAULT_STEPS)
         count, words = len(tokens), (tokens.bounds, tokens.hashes, tokens.flags)
         kept, last = np.zeros(len(tokens.hashes), np.bool_), np.empty(count, np.int64)
-        _choose_tokens(*words, tokens.starts, tokens.letters, credits, schemes, ellipsis, not_tag, kept, last)
+        spellings, is_link = (tokens.starts, tokens.sizes, tokens.letters), np.zeros_like(kept)
+        _find_bare_links(*words, dot, slash, is_link)
+        _choose_tokens(*words, *spellings, is_link, credits, schemes, ellipsis, not_tag, kept, last)
         letters = np.empty(len(tokens.letters) + len(kept), np.uint8)
         lengths, cuts = np.zeros(count, np.int32), np.full(count, -1, np.int32)
         hashes, moods = np.zeros(count, np.uint64), np.zeros(count, np.uint64)
-        spellings, results = (tokens.starts, tokens.sizes, tokens.letters), (lengths, hashes, moods, cuts)
+        results = lengths, hashes, moods, cuts
         written = _write(*words, *spellings, not_tag, kept, last, letters, *results)
         return [letters[:written], *results, tokens.lengths.astype(np.int32)]
 
@@ -88,12 +90,38 @@ def hash_prefixes(
 
 
 @kernel
+def _find_bare_links(
+    bounds: NDArray[np.int64],
+    hashes: Hashes,
+    flags: NDArray[np.uint16],
+    dot: np.uint64,
+    slash: np.uint64,
+    is_link: NDArray[np.bool_],
+) -> None:
+    """Mark the tokens of links such as `bit.ly/a1`, which the tokeniser reads as words and signs."""
+    for row in range(len(bounds) - 1):
+        for at in range(bounds[row] + 3, bounds[row + 1] - 1):
+            if hashes[at] == slash and flags[at + 1] & _WORD and (is_link[at - 1] or hashes[at - 2] == dot):
+                is_link[at - 3 : at + 2] = True
+
+
+@kernel
+def _is_number(letters: NDArray[np.uint32]) -> bool:
+    digits = 0
+    for letter in letters:
+        digits += _ZERO <= letter <= _NINE
+    return digits == len(letters)
+
+
+@kernel
 def _choose_tokens(
     bounds: NDArray[np.int64],
     hashes: Hashes,
     flags: NDArray[np.uint16],
     starts: NDArray[np.int64],
+    sizes: NDArray[np.int32],
     letters: NDArray[np.uint32],
+    is_link: NDArray[np.bool_],
     credits: Hashes,
     schemes: Hashes,
     ellipsis: np.uint64,
@@ -111,8 +139,9 @@ def _choose_tokens(
                     is_cut = True
                     break
             elif flags[at] & _HASHTAG:
-                kept[at] = hashes[at] == not_tag or _ZERO <= letters[starts[at] + _AFTER_PREFIX] <= _NINE
-            elif flags[at] & _KEPT:
+                tag = letters[starts[at] + _AFTER_PREFIX : starts[at] + sizes[at]]
+                kept[at] = hashes[at] == not_tag or _is_number(tag)
+            elif flags[at] & _KEPT and not is_link[at]:
                 before_name = at + 1 < stop and flags[at + 1] & _CREDITED != 0
                 kept[at] = not (before_name and _is_among(credits, hashes[at]))
             if kept[at]:

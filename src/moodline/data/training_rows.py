@@ -1,7 +1,7 @@
 """What a version remembers of the rows that it trained on: hashes and labels, and no text."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from moodline.data.normalising import Hashes, normalise
 from moodline.data.parts import Part, Split
 
 UNKNOWN = -1
-_OPENING_LETTERS = 32
+_SHORT_OPENING, _LONG_OPENING = 16, 32
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,11 @@ class TrainingRows:
         """`answers` are the labels that validation gave to the training rows at `validated`."""
         train, all_answers = split.train, np.full(len(split.train), UNKNOWN, np.int8)
         all_answers[validated] = answers
-        (texts, openings), (_, in_test) = _near_hashes(train), _near_hashes(split.test)
+        texts, openings, _ = _near_hashes(train)
         # An opening stands for a cut-off copy, unless unrelated texts have it too.
         _, each_once = np.unique(openings ^ train.groups, return_index=True)
-        openings, groups = np.unique(openings[each_once], return_counts=True)
-        openings = openings[(groups == 1) & ~is_in(openings, in_test)]
+        openings, groups = np.unique(openings.ravel()[each_once], return_counts=True)
+        openings = openings[(groups == 1) & ~is_in(openings, _near_hashes(split.test).sought.ravel())]
         copies = train.members.keys[is_in(train.members.groups, train.groups)]
         near = np.concatenate([texts, openings, copies])
         return cls(train.keys, train.labels.astype(np.int8), all_answers, near[near != 0])
@@ -48,10 +48,15 @@ class TrainingRows:
 
     def has_seen(self, part: Part) -> NDArray[np.bool_]:
         """For each row of `part`, whether it or a near-duplicate of it is among these rows."""
-        near = [np.where(hashes == 0, part.keys, hashes) for hashes in _near_hashes(part)]
-        hashes = np.concatenate([part.keys, *near, part.members.keys])
-        groups = np.concatenate([np.tile(part.groups, 3), part.members.groups])
-        return is_in(part.groups, groups[is_in(hashes, np.concatenate([self.keys, self.near]))])
+        texts, _, openings = _near_hashes(part)
+        hashes = np.vstack([part.keys, texts, openings])
+        hashes = np.append(np.where(hashes == 0, part.keys, hashes), part.members.keys)
+        groups = np.append(np.tile(part.groups, 2 + len(openings)), part.members.groups)
+        return is_in(part.groups, groups[self.has_keys(hashes)])
+
+    def has_keys(self, keys: Hashes) -> NDArray[np.bool_]:
+        """Whether each is the key of one of these rows, or of a copy that was merged into one."""
+        return is_in(keys, np.concatenate([self.keys, self.near]))
 
 
 def look_up(wanted: Hashes, keys: Hashes, values: NDArray[np.integer]) -> NDArray[np.intp]:
@@ -61,7 +66,19 @@ def look_up(wanted: Hashes, keys: Hashes, values: NDArray[np.integer]) -> NDArra
     return values[pc.index_in(pa.array(wanted), pa.array(keys)).fill_null(-1).to_numpy()]
 
 
-def _near_hashes(part: Part) -> tuple[Hashes, Hashes]:
-    """Of each normalised text and of its opening; 0 where it has none."""
+class _NearHashes(NamedTuple):
+    """A hash for each text, or 0 where it has none."""
+
+    texts: Hashes
+    stored: Hashes
+    sought: Hashes
+    """Rows of openings. Two texts match if one's `stored` equals the other's `sought`."""
+
+
+def _near_hashes(part: Part) -> _NearHashes:
+    """A long opening matches any text's. A short one matches only if one of the two was cut short."""
     normalised = normalise(part.texts)
-    return normalised.hashes, normalised.openings(_OPENING_LETTERS)
+    long, short = normalised.openings(_LONG_OPENING), normalised.openings(_SHORT_OPENING)
+    is_cut = (normalised.cuts >= 0) & (normalised.cuts < _LONG_OPENING)
+    stored, sought = np.array([long, short, -short * is_cut]), np.array([long, short * is_cut, -short])
+    return _NearHashes(normalised.hashes, stored, sought)

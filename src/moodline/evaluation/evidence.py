@@ -14,76 +14,89 @@ from moodline.data.parts import Part, Split, concatenate
 from moodline.data.training_rows import UNKNOWN, look_up
 from moodline.evaluation.contender import Contender
 from moodline.evaluation.held_out import HeldOut
-from moodline.evaluation.labels import LabelChanges, label_changes
 from moodline.evaluation.paired import Answers
-from moodline.evaluation.tally import Labels
+from moodline.evaluation.tally import Labels, confusion_matrix
 
 _ENOUGH_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """In each `Answers` the challenger is first, and the champion second."""
+    """In each `Answers` the challenger is first and the champion second."""
 
-    known: Answers
-    """The champion's held-out rows and those that both were validated on, with the labels that it knew."""
-    new: Answers
-    """The source's other rows, less those that the champion trained on."""
-    unseen: Part
-    """The held-out rows, and then the test rows, that neither trained on."""
-    on_unseen: Answers
-    held_out: HeldOut
-    """The champion's, corrected, and less those that the challenger trained on."""
-    changes: LabelChanges
+    on_held_out: Answers
     on_trained: Answers
-    """The source's rows that the champion trained on. Only the challenger's answers to them are fair."""
+    """The source's rows that the champion trained on. Its answer is `UNKNOWN` where it has no fair one."""
+    on_new_test: Answers
+    on_new_training: Answers
+    """With `on_new_test`, the source's rows that the champion neither trained on nor holds out."""
+    held_out: HeldOut
+    """The champion's, with the newest labels, and less those that the challenger trained on."""
+    unseen: Part
+    """The rows of `on_held_out`, and then those of `on_new_test`."""
+    label_changes: np.ndarray
+    """How many of the source's rows went from each label that the champion knew to each label."""
     unknown: list[tuple[Part, Labels]]
     """The rows for which the champion has no label stored, with its answers: new ones, and then the rest."""
+    has_most_rows: bool
+    """Whether the challenger trained on at least half of the champion's training rows."""
 
     @property
-    def on_held_out(self) -> Answers:
-        return self.on_unseen.take(slice(len(self.held_out)))
+    def known(self) -> Answers:
+        """The champion's own rows, on which both have a fair answer."""
+        return self.on_held_out + self.on_trained.take(self.on_trained.second != UNKNOWN)
+
+    @property
+    def new(self) -> Answers:
+        return self.on_new_test + self.on_new_training
 
 
 def gather(challenger: Contender, champion: Contender, split: Split, mending: Mending) -> Evidence:
     classes, test = split.classes, split.test
+    held = champion.held_out_in(classes).corrected(mending, classes)
     validated = np.flatnonzero(challenger.training.answers != UNKNOWN)[: max(_ENOUGH_ROWS - len(test), 0)]
     source = concatenate([test, split.train.take(validated)], ("file", "line"))
-    held = champion.held_out_in(classes).corrected(mending, classes)
-
-    def known_labels(part: Part) -> Labels:
-        """What the champion had as each row's label. A correction overrules it."""
-        keys = np.concatenate([champion.training.keys, held.part.keys])
-        labels = np.concatenate([champion.translated(champion.training.labels, classes), held.part.labels])
-        return np.where(mending.reviewed(part.rows, part.keys), part.labels, look_up(part.keys, keys, labels))
-
-    answers, was_seen = champion.answers(source, classes), champion.training.has_seen(source)
-    from_validation = look_up(source.keys, champion.training.keys, champion.training.answers)
-    theirs = np.where(was_seen, champion.translated(from_validation, classes), answers)
-    ours = np.concatenate([challenger.answers(test, classes), challenger.training.answers[validated]])
-
-    of_test, of_train = known_labels(test), known_labels(split.train)
-    before = np.concatenate([of_test, of_train[validated]])
-    everywhere = np.concatenate([of_test, of_train]), np.concatenate([test.labels, split.train.labels])
-    changes = label_changes(*everywhere, Answers(theirs, source.labels, before, len(classes)))
-    labels = source.labels if changes.are_corrections else np.where(before == UNKNOWN, source.labels, before)
-    newest = look_up(held.part.keys, source.keys, labels)
-    held = held.with_labels(np.where(newest == UNKNOWN, held.part.labels, newest))
-    held = held.unseen_by(challenger.training)
-
-    on_source = Answers(labels, ours, theirs, len(classes))
-    first, second = (each.answers(held.part, classes) for each in (challenger, champion))
-    on_held = Answers(held.part.labels, first, second, len(classes))
-    is_new = ~was_seen & ~is_in(source.keys, held.part.keys)
-    new_in_test = np.flatnonzero(is_new[: len(test)])
-    unknown = [np.flatnonzero((before == UNKNOWN) & rows) for rows in (~was_seen, was_seen)]
-    return Evidence(
-        known=on_held + on_source.take(was_seen & (theirs != UNKNOWN)),
-        new=on_source.take(is_new),
-        unseen=concatenate([held.part, source.take(new_in_test)]),
-        on_unseen=on_held + on_source.take(new_in_test),
-        held_out=held,
-        changes=changes,
-        on_trained=on_source.take(was_seen),
-        unknown=[(source.take(rows), answers[rows]) for rows in unknown if len(rows)],
+    in_test, in_train = (
+        _known_labels(part, champion, held, mending, classes) for part in (test, split.train)
     )
+    known_labels = np.concatenate([in_test, in_train[validated]])
+
+    was_trained, answers = champion.training.has_seen(source), champion.answers(source, classes)
+    from_validation = look_up(source.keys, champion.training.keys, champion.training.answers)
+    on_source = Answers(
+        # The champion's labels count. By the new ones, whatever is wrong with them would win.
+        np.where(known_labels == UNKNOWN, source.labels, known_labels),
+        np.concatenate([challenger.answers(test, classes), challenger.training.answers[validated]]),
+        np.where(was_trained, champion.translated(from_validation, classes), answers),
+        len(classes),
+    )
+
+    fair = held.unseen_by(challenger.training)
+    ours, theirs = (each.answers(fair.part, classes) for each in (challenger, champion))
+    is_new, is_test = ~was_trained & ~is_in(source.keys, fair.part.keys), np.arange(len(source)) < len(test)
+    unknown = [np.flatnonzero((known_labels == UNKNOWN) & rows) for rows in (~was_trained, was_trained)]
+    return Evidence(
+        on_held_out=Answers(fair.part.labels, ours, theirs, len(classes)),
+        on_trained=on_source.take(was_trained),
+        on_new_test=on_source.take(is_new & is_test),
+        on_new_training=on_source.take(is_new & ~is_test),
+        held_out=fair.relabelled_as(source),
+        unseen=concatenate([fair.part, source.take(np.flatnonzero(is_new & is_test))]),
+        label_changes=_changes(in_test, test.labels, classes)
+        + _changes(in_train, split.train.labels, classes),
+        unknown=[(source.take(rows), answers[rows]) for rows in unknown if len(rows)],
+        has_most_rows=challenger.training.has_keys(champion.training.keys).mean() >= 0.5,
+    )
+
+
+def _known_labels(
+    part: Part, champion: Contender, held: HeldOut, mending: Mending, classes: tuple[str, ...]
+) -> Labels:
+    """What the champion had as each row's label, or `UNKNOWN`. A correction overrules it."""
+    keys = np.concatenate([champion.training.keys, held.part.keys])
+    labels = np.concatenate([champion.translated(champion.training.labels, classes), held.part.labels])
+    return np.where(mending.reviewed(part.rows, part.keys), part.labels, look_up(part.keys, keys, labels))
+
+
+def _changes(before: Labels, after: Labels, classes: tuple[str, ...]) -> np.ndarray:
+    return confusion_matrix(before[before != UNKNOWN], after[before != UNKNOWN], len(classes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,13 @@ from moodline.evaluation.evidence import gather
 from moodline.evaluation.held_out import NO_ROWS, HeldOut
 from moodline.evaluation.labels import check_known_labels, check_polarity, check_swapped_labels, polarity_lean
 from moodline.evaluation.retention import keeps_its_score, no_decay, no_loss_on_known_rows
-from moodline.evaluation.rules import BETTER_OR_FRESHER, beats_guessing, better_or_fresher, nowhere_worse
+from moodline.evaluation.rules import (
+    BETTER_LEVEL,
+    BETTER_OR_FRESHER,
+    beats_guessing,
+    better_or_fresher,
+    nowhere_worse,
+)
 from moodline.evaluation.slices import text_slices, topic_slices
 from moodline.models.variants import SMALL_DATA
 from moodline.settings import Metric
@@ -56,7 +63,7 @@ def decide(
     elif set(champion.model.classes) != set(split.classes):
         compared = _Checks([_other_classes(champion, split.classes)], [], [], challenger.held_out)
     else:
-        is_backwards = lean == 1 and reads_backwards(champion.model)
+        is_backwards = lean == 1 and _is_backwards(champion, challenger)
         compared = _against_champion(challenger, champion, is_backwards, split, metric, mending, seed)
     tiers = (
         [check_polarity(challenger.model, lean), *compared.labels],
@@ -82,6 +89,15 @@ def _beats_guessing(challenger: Contender, split: Split, metric: Metric, seed: i
     return on_test if again.passed else again
 
 
+def _is_backwards(champion: Contender, challenger: Contender) -> bool:
+    """Whether it learnt English with the labels swapped. One of another language reads English at random."""
+    if len(champion.held_out):
+        had_such_rows = polarity_lean(champion.held_out.part, champion.model.classes) == -1
+    else:
+        had_such_rows = challenger.training.has_keys(champion.training.keys).mean() >= 0.5
+    return had_such_rows and reads_backwards(champion.model)
+
+
 def _against_champion(
     challenger: Contender,
     champion: Contender,
@@ -98,12 +114,13 @@ def _against_champion(
             champion, training=TrainingRows.of_keys(keys, champion.training.near), held_out=NO_ROWS
         )
     evidence = gather(challenger, champion, split, mending)
-    labels = [check_known_labels(evidence.changes, classes)]
+    by_old_labels = evidence.known.compare(attrgetter(metric), BETTER_LEVEL, seed)
+    labels = [check_known_labels(evidence.label_changes, by_old_labels.significant, classes)]
     if not is_backwards:
         labels.append(check_swapped_labels(evidence.unknown, classes))
 
     unseen, answers = evidence.unseen, evidence.known + evidence.new
-    is_old = is_in(challenger.training.keys, keys)
+    new_share = 1 - is_in(challenger.training.keys, keys).mean()
     ours, theirs = (each.probabilities(unseen, classes) for each in (challenger, champion))
     if len(unseen) and np.array_equal(ours, theirs):
         detail = (
@@ -111,17 +128,17 @@ def _against_champion(
         )
         merit = Check(BETTER_OR_FRESHER, False, detail)
     else:
-        merit = better_or_fresher(answers, 1 - is_old.mean(), len(split.test), metric, seed)
+        merit = better_or_fresher(answers, new_share, len(split.test), metric, seed)
     if len(evidence.known):
-        retention = [no_loss_on_known_rows(evidence.known, evidence.new, metric, seed)]
+        retention = [no_loss_on_known_rows(evidence, metric, seed)]
     else:
         usual = None if is_backwards else champion.scores.get(metric)
-        retention = [keeps_its_score(evidence, usual, len(keys), is_old.sum(), metric)]
+        retention = [keeps_its_score(evidence, usual, len(keys), len(split.train), metric)]
     retention.append(no_decay(evidence.on_held_out, evidence.held_out, metric, seed))
 
     slices, texts = text_slices(unseen) | topic_slices(unseen), split.test.texts[:_VARIED_TEXTS].to_pylist()
     details = [
-        *nowhere_worse(evidence.on_unseen, classes, slices, metric, seed),
+        *nowhere_worse(evidence.on_held_out + evidence.on_new_test, classes, slices, metric, seed),
         *compare_behaviour(challenger.model, champion.model, texts, len(split.train) < SMALL_DATA),
     ]
     # A version that is promoted by hand in spite of these checks makes a new start.

@@ -13,7 +13,7 @@ from moodline.data.corrections import Mending
 from moodline.data.keys import scramble
 from moodline.data.near_duplicates import is_in
 from moodline.data.parts import Part, concatenate
-from moodline.data.training_rows import TrainingRows
+from moodline.data.training_rows import UNKNOWN, TrainingRows, look_up
 from moodline.evaluation.tally import Labels
 from moodline.models import Model
 
@@ -65,6 +65,11 @@ class HeldOut:
 
     def corrected(self, mending: Mending, classes: Sequence[str]) -> Self:
         return self.with_labels(mending.corrected_labels(self.part, classes))
+
+    def relabelled_as(self, source: Part) -> Self:
+        """The same rows, with the source's label for those that it has."""
+        labels = look_up(self.part.keys, source.keys, source.labels)
+        return self.with_labels(np.where(labels == UNKNOWN, self.part.labels, labels))
 
     def unseen_by(self, training: TrainingRows) -> Self:
         return self.take(np.flatnonzero(~training.has_seen(self.part)))

@@ -1,17 +1,14 @@
 """The gate's checks of the source's labels. A model is only as right as they are."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from moodline.data.parts import Part
-from moodline.data.training_rows import UNKNOWN
 from moodline.evaluation.behaviour import COMPLAINT, PRAISE, reads_backwards
 from moodline.evaluation.decision import Check
-from moodline.evaluation.paired import Answers
 from moodline.evaluation.polarity import polarity_of
 from moodline.evaluation.tally import Labels, confusion_matrix
 from moodline.models import Model
@@ -19,6 +16,7 @@ from moodline.text import tokenise
 from moodline.text.spelling import hash_words
 
 KNOWN_LABELS, NEW_LABELS = "Known rows keep their labels", "No labels are swapped"
+IF_MEANT = "If the new labels are right, give the file that has them as --corrections too."
 _MIN_CHANGED_ROWS = 10
 _MAX_CHANGED_SHARE, _MAX_CHANGED_SHARE_OF_A_CLASS = 0.1, 1 / 3
 # In standard errors. It is strict, since a run may test hundreds of files and pairs of classes.
@@ -27,53 +25,30 @@ _EXAMINED_ROWS = 20_000
 _SHOWN = 3
 
 
-@dataclass(frozen=True)
-class LabelChanges:
-    """The source's rows whose labels the champion knows."""
+def check_known_labels(changes: NDArray, is_better_by_old_labels: bool, classes: Sequence[str]) -> Check:
+    """`changes` counts the rows by their old label and their new one.
 
-    before: Labels
-    after: Labels
-    are_corrections: bool
-    """Whether the champion's own answers, on rows that it was not fitted on, side with the new labels."""
-
-
-def label_changes(before: Labels, after: Labels, votes: Answers) -> LabelChanges:
-    """`votes` has the champion's answers as its truth, the new labels first and the old ones second."""
-    votes = votes.take((votes.second != UNKNOWN) & (votes.first != votes.second))
-    for_new, for_old = (int(np.count_nonzero(votes.truth == side)) for side in (votes.first, votes.second))
-    known = before != UNKNOWN
-    return LabelChanges(before[known], after[known], for_new - for_old > _CLEAR * (for_new + for_old) ** 0.5)
-
-
-def check_known_labels(changes: LabelChanges, classes: Sequence[str]) -> Check:
-    rows, moves = len(changes.before), confusion_matrix(changes.before, changes.after, len(classes))
-    if not rows:
+    Labels that were cleaned give a model that is better by the old ones too. Spoilt labels do not.
+    """
+    by_class, moves = changes.sum(axis=1), changes - np.diag(np.diag(changes))
+    if not changes.any():
         return Check(
             KNOWN_LABELS, None, "Did not apply: the champion has a label stored for none of the rows."
         )
-    by_class = moves.sum(axis=1)
-    np.fill_diagonal(moves, 0)
-    changed = moves.sum(axis=1)
-    count = f"{changed.sum():,} of the {rows:,} rows that the champion knows have changed label"
-    many = [
-        moved >= _MIN_CHANGED_ROWS and moved > most
-        for moved, most in [
-            (changed.sum(), _MAX_CHANGED_SHARE * rows),
-            *zip(changed, _MAX_CHANGED_SHARE_OF_A_CLASS * by_class, strict=True),
-        ]
-    ]
-    if not any(many):
+    count = f"{moves.sum():,} of the {changes.sum():,} rows that the champion knows have changed label"
+    changed = np.append(moves.sum(), moves.sum(axis=1))
+    most = np.append(_MAX_CHANGED_SHARE * changes.sum(), _MAX_CHANGED_SHARE_OF_A_CLASS * by_class)
+    if not ((changed >= _MIN_CHANGED_ROWS) & (changed > most)).any():
         return Check(KNOWN_LABELS, True, f"{count}.")
-    if changes.are_corrections:
-        return Check(KNOWN_LABELS, True, f"{count}, mostly to the one that the champion would give them.")
+    if is_better_by_old_labels:
+        return Check(KNOWN_LABELS, True, f"{count}, but it is clearly better by the old labels too.")
     commonest = zip(*np.unravel_index(np.argsort(-moves, axis=None)[:_SHOWN], moves.shape), strict=True)
     shown = ", ".join(
         f"{moves[old, new]:,} from “{classes[old]}” to “{classes[new]}”"
         for old, new in commonest
         if moves[old, new]
     )
-    advice = "Check --labels and the label column. If you meant it, give the new labels with --corrections."
-    return Check(KNOWN_LABELS, False, f"{count}: {shown}. {advice}")
+    return Check(KNOWN_LABELS, False, f"{count}: {shown}. Check --labels and the label column. {IF_MEANT}")
 
 
 def check_swapped_labels(answered: Sequence[tuple[Part, Labels]], classes: Sequence[str]) -> Check:

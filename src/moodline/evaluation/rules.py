@@ -48,11 +48,8 @@ def beats_guessing(truth: Labels, predicted: Labels, n_classes: int, metric: Met
 
 def better_or_fresher(answers: Answers, new_share: float, test_rows: int, metric: Metric, seed: int) -> Check:
     """`new_share` is the part of the challenger's training rows that the champion did not train on."""
-    name, rows, advice = (
-        BETTER_OR_FRESHER,
-        len(answers),
-        "Label more tweets, and train on old and new together.",
-    )
+    name, rows = BETTER_OR_FRESHER, len(answers)
+    advice = "Label more tweets, and train on old and new together."
     if not rows:
         return Check(name, False, f"Too few rows to tell: the champion trained on every one. {advice}")
     result = answers.compare(attrgetter(metric), BETTER_LEVEL, seed)
@@ -62,10 +59,8 @@ def better_or_fresher(answers: Answers, new_share: float, test_rows: int, metric
     if result.significant:
         return Check(name, True, f"It is better than the champion: {figures}.")
     if test_rows < MIN_FRESH_TEST_ROWS:
-        short = f"it has {test_rows} test rows, and is not clearly better: {figures}"
-        return Check(
-            name, False, f"Too few rows to tell whether it is as good as the champion: {short}. {advice}"
-        )
+        short = f"Too few rows to tell: it has only {test_rows} test rows, and is not clearly better"
+        return Check(name, False, f"{short} than the champion: {figures}. {advice}")
     is_fresh = round(new_share, 9) >= FRESH_SHARE and result.lead >= 0
     if is_fresh and rows >= MIN_FRESH_TEST_ROWS and result.lead - Z_90 * result.standard_error > -REAL_LOSS:
         return Check(name, True, f"It is fresher: {news}, and it shows no real loss, {figures}.")
