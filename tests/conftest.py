@@ -9,6 +9,8 @@ from moodline.environment import configure_dependencies
 pytest_plugins = ["tests.running"]
 
 configure_dependencies()
+# Tests run side by side, and a pool of BLAS threads in each would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -39,20 +39,20 @@ def prefect_api(tmp_path_factory):
             send_what_is_queued()
 
 
+def api_client(url):
+    """A client of Prefect's API. Unlike a plain one, it tries again when the server's database is busy."""
+    from prefect.client.base import PrefectHttpxSyncClient
+
+    return PrefectHttpxSyncClient(base_url=url, trust_env=False, timeout=60, raise_on_all_errors=False)
+
+
 @pytest.fixture
 def prefect(prefect_api, monkeypatch):
     """Points this test's commands and flows at that server. Yields an HTTP client for its API."""
-    from prefect.client.base import PrefectHttpxSyncClient
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     monkeypatch.setenv("PREFECT_API_URL", prefect_api)
-    with (
-        temporary_settings({PREFECT_API_URL: prefect_api}),
-        # Unlike a plain client, it tries again when the server's database is busy.
-        PrefectHttpxSyncClient(
-            base_url=prefect_api, trust_env=False, timeout=60, raise_on_all_errors=False
-        ) as client,
-    ):
+    with temporary_settings({PREFECT_API_URL: prefect_api}), api_client(prefect_api) as client:
         yield client
 
 

@@ -10,8 +10,9 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-import httpx
 import psutil
+
+from tests.running import api_client
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
@@ -65,7 +66,7 @@ def kill_once_the_alias_moves():
 def cancel():
     """As Prefect's UI does."""
     state = {"state": {"type": "CANCELLING", "name": "Cancelling"}, "force": True}
-    httpx.post(f"{_run_url()}/set_state", json=state, trust_env=False).raise_for_status()
+    _ask_of_run("POST", "/set_state", json=state)
 
 
 def cancel_during_long_work():
@@ -75,13 +76,14 @@ def cancel_during_long_work():
 
 
 def delete_run():
-    httpx.delete(_run_url(), trust_env=False).raise_for_status()
+    _ask_of_run("DELETE", "")
 
 
-def _run_url():
+def _ask_of_run(method, route, **options):
     from prefect.runtime import flow_run
 
-    return f"{os.environ['PREFECT_API_URL']}/flow_runs/{flow_run.id}"
+    with api_client(os.environ["PREFECT_API_URL"]) as api:
+        api.request(method, f"/flow_runs/{flow_run.id}{route}", **options).raise_for_status()
 
 
 def fail():

@@ -9,7 +9,6 @@ from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
-import httpx
 import psutil
 import pytest
 from filelock import FileLock
@@ -20,7 +19,7 @@ from moodline import MoodlineError
 from moodline.servers.deployments import PACKAGED, deployments_file, describe_home
 from tests.browser import browser, page  # noqa: F401
 from tests.operations.records import events, eventually, flow_runs, of_run
-from tests.running import COMMAND, moodline
+from tests.running import COMMAND, api_client, moodline
 from tests.servers import free_port
 
 ROOT = Path(__file__).parents[2]
@@ -54,7 +53,7 @@ def up(stop, **environment):
                 assert line, said
                 said += line
             prefect_ui, mlflow_ui = re.findall(r"http://\S+", said)
-            with httpx.Client(base_url=f"{prefect_ui}/api", trust_env=False, timeout=60) as api:
+            with api_client(f"{prefect_ui}/api") as api:
                 parent = psutil.Process(process.pid)
                 yield SimpleNamespace(
                     api=api, prefect=prefect_ui, mlflow=mlflow_ui, said=said, process=parent
@@ -80,7 +79,11 @@ def deployment(api, name):
 
 def start(api, name, **settings):
     body = {"parameters": {"settings": settings}} if settings else {}
-    return api.post(f"/deployments/{deployment(api, name)['id']}/create_flow_run", json=body).json()
+    return (
+        api.post(f"/deployments/{deployment(api, name)['id']}/create_flow_run", json=body)
+        .raise_for_status()
+        .json()
+    )
 
 
 def reaches(api, run, *types):
