@@ -89,7 +89,7 @@ def refusal(facts, live=1):
     decision = facts["decision"]
     assert not decision["promoted"]
     assert not facts["skipped"]
-    assert decision["reason"].startswith(f"Version {live} stays" if live else "There is still no champion.")
+    assert decision["reason"].startswith(f"Version {live} stays" if live else "There is still no champion")
     assert f"`moodline promote {decision['version']} --name 'air travel'`" in decision["reason"]
     assert all("--name 'air travel'" in each for each in re.findall("`moodline .*?`", decision["reason"]))
     return decision["reason"]

@@ -104,7 +104,7 @@ def standing_outcome(version: Version) -> str | None:
             break
         if event.version == version.number:
             failed = {check["name"] for check in event.checks if check["passed"] is False}
-            return None if failed & {FRESH_PROCESS, _CHAMPION_LOADS} else f"It was refused. {event.reason}"
+            return None if failed & {FRESH_PROCESS, _CHAMPION_LOADS} else event.reason
     return None
 
 
@@ -192,10 +192,8 @@ def _explained(decision: Decision, ledger: Ledger, challenger: Version) -> Decis
     why, name, champion = decision.reason[:_LONGEST_REASON], ledger.name, ledger.champion
     if decision.promoted:
         return replace(decision, reason=why if champion else f"There was no champion. {why}")
-    sentences = [
-        f"Version {champion} stays the champion." if champion else "There is still no champion.",
-        why,
-    ]
+    live = f"Version {champion} stays the champion" if champion else "There is still no champion"
+    sentences = [f"{live}, and version {challenger.number} is refused.", why]
     was_refused = any(event.version == champion and event.action == "refused" for event in ledger.events)
     if was_refused and not ledger.pinned and len(line := ledger.succession) > 1:
         sentences.append(
