@@ -124,6 +124,8 @@ def test_a_dataframe_may_have_mixed_categorical_and_missing_values():
         (b"", "is empty"),
         (b"\n \n\r\n", "is empty"),
         (b"text,label\n", "has no rows"),
+        (b"id,sentiment,sentiment_gold,text\n", "has no rows"),
+        (b"id,text,user,date\n", "has no rows"),
         (random.Random(0).randbytes(5000), "binary file"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "binary file"),
         (gzip.compress(as_csv().encode())[:-30], "cannot be read"),

@@ -159,6 +159,10 @@ class Columns:
     def _only(self, candidates: list[Column], option: str) -> Column:
         if len(candidates) == 1:
             return candidates[0]
+        if not any(column.sample for column in self._all):
+            raise MoodlineError(
+                f"{self._file_name} has no rows that fit its header; give a file with tweets."
+            )
         if candidates:
             raise MoodlineError(
                 f"Several columns of {self._file_name} could be the {option}: {_list(candidates)}; "
