@@ -133,7 +133,7 @@ def _choose_tokens(
     for row in range(len(last)):
         start, stop, final, is_cut = bounds[row], bounds[row + 1], -1, False
         for at in range(start, stop):
-            if hashes[at] == schemes[0] or hashes[at] == schemes[1]:
+            if _is_among(schemes, hashes[at]):
                 # A link that was cut short, whose `:/` would pass for an emoticon.
                 if stop - at <= 4:
                     is_cut = True

@@ -46,6 +46,10 @@ class TrainingRows:
         unknown = np.full(len(keys), UNKNOWN, np.int8)
         return cls(keys, unknown, unknown, keys[:0] if near is None else near)
 
+    def has_most_of(self, other: Self) -> bool:
+        """Whether at least half of the other's rows are among these."""
+        return bool(self.has_keys(other.keys).mean() >= 0.5)
+
     def has_seen(self, part: Part) -> NDArray[np.bool_]:
         """For each row of `part`, whether it or a near-duplicate of it is among these rows."""
         texts, _, openings = _near_hashes(part)

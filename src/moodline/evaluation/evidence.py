@@ -85,7 +85,7 @@ def gather(challenger: Contender, champion: Contender, split: Split, mending: Me
         label_changes=_changes(in_test, test.labels, classes)
         + _changes(in_train, split.train.labels, classes),
         unknown=[(source.take(rows), answers[rows]) for rows in unknown if len(rows)],
-        has_most_rows=challenger.training.has_keys(champion.training.keys).mean() >= 0.5,
+        has_most_rows=challenger.training.has_most_of(champion.training),
     )
 
 

@@ -94,7 +94,7 @@ def _is_backwards(champion: Contender, challenger: Contender) -> bool:
     if len(champion.held_out):
         had_such_rows = polarity_lean(champion.held_out.part, champion.model.classes) == -1
     else:
-        had_such_rows = challenger.training.has_keys(champion.training.keys).mean() >= 0.5
+        had_such_rows = challenger.training.has_most_of(champion.training)
     return had_such_rows and reads_backwards(champion.model)
 
 
