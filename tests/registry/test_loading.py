@@ -14,10 +14,19 @@ from moodline.registry import database
 from moodline.registry.export import export
 from moodline.registry.fresh import check_fresh_process
 from moodline.registry.layout import CARD, PREDICTOR, PYFUNC
-from moodline.registry.loading import champion_version, load_champion
+from moodline.registry.loading import load_champion
 from moodline.registry.promotion import promote
 from moodline.registry.store import tracking_uri
-from tests.registry.training import TEXTS, answers_as, outcome, python, refuse, registered, train
+from tests.registry.training import (
+    TEXTS,
+    answers_as,
+    champion_version,
+    outcome,
+    python,
+    refuse,
+    registered,
+    train,
+)
 from tests.servers import free_port, serving
 
 WITHOUT_MOODLINE = """

@@ -9,12 +9,22 @@ from mlflow import MlflowClient
 from moodline.errors import MoodlineError, PassingFault
 from moodline.registry import database, locking, store
 from moodline.registry.layout import TRAINING_KEYS
-from moodline.registry.loading import champion_version, load_champion, load_model
+from moodline.registry.loading import load_champion, load_model
 from moodline.registry.promotion import challenge, history, promote, register, rollback
 from moodline.registry.pruning import prune
 from moodline.registry.runs import start_run
 from moodline.registry.store import Store
-from tests.registry.training import accept, answers_as, example, outcome, python, refuse, registered, train
+from tests.registry.training import (
+    accept,
+    answers_as,
+    champion_version,
+    example,
+    outcome,
+    python,
+    refuse,
+    registered,
+    train,
+)
 
 RIVAL = """
 import os, sys, time

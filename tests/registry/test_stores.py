@@ -16,12 +16,12 @@ from sqlalchemy import create_engine
 from moodline.errors import MoodlineError, PassingFault
 from moodline.registry import database, schema
 from moodline.registry.ledger import open_ledger
-from moodline.registry.loading import champion_version, load_champion
+from moodline.registry.loading import load_champion
 from moodline.registry.promotion import history, promote
 from moodline.registry.pruning import prune
 from moodline.registry.runs import start_run
 from moodline.registry.store import Store
-from tests.registry.training import TEXTS, answers_as, refuse, train
+from tests.registry.training import TEXTS, answers_as, champion_version, refuse, train
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from moodline.data.training_rows import TrainingRows
 from moodline.evaluation.decision import Check, Decision
 from moodline.evaluation.metrics import evaluate
 from moodline.evaluation.outcome import Entry, Outcome
+from moodline.registry.loading import _champion
 from moodline.registry.promotion import challenge, register
 from moodline.registry.runs import start_run
 from moodline.settings import Settings
@@ -74,3 +75,8 @@ def python(program, *arguments):
     command = [sys.executable, "-c", program, *map(str, arguments)]
     root = Path(__file__).parents[2]
     return subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+def champion_version(name):
+    version = _champion(name)
+    return version.number if version else None

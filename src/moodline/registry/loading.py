@@ -22,12 +22,6 @@ def load_champion(name: str | None = None) -> tuple[Model, str, int]:
     return load_model(version), version.name, version.number
 
 
-def champion_version(name: str) -> int | None:
-    """Cheap enough to poll."""
-    version = _champion(name)
-    return version.number if version else None
-
-
 def model_name(name: str | None) -> str:
     """Return the name given or configured; else `tweet-sentiment`, else the one promoted last.
 
