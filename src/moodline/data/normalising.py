@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from moodline.data.keys import scramble
 from moodline.kernels.parallel import joined, kernel
+from moodline.kernels.search import contains
 from moodline.text import Flag
 from moodline.text.inputs import as_texts
-from moodline.text.spelling import HASHTAG_PREFIX, contains, hash_words
+from moodline.text.spelling import HASHTAG_PREFIX, hash_words
 from moodline.text.steps import NO_STEPS
 from moodline.text.tokeniser import tokenise_batch
 from moodline.text.tokens import bounds_of

@@ -18,14 +18,24 @@ Result = TypeVar("Result")
 BATCH_ROWS = 2048
 """Small enough that a batch stays in the processor's cache from one kernel to the next."""
 
-# Kernels fill arrays that their callers allocate. That lets them run without Numba's reference
-# counting, whose atomic operations would otherwise cost more than the work in the inner loops.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function with Numba when it is first called, and keep the result on disk."""
-    compiled: Any = njit(**_OPTIONS)(function)
+    """Compile a function with Numba when it is first called, and keep the result on disk.
+
+    It fills arrays that its caller allocates. That lets it run without Numba's reference counting,
+    whose atomic operations would cost more than the work in the inner loops.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def allocating_kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that allocates arrays and calls kernels. On a few texts, Python would cost more."""
+    # Inlined, since each level of compiled calls would optimise all the kernels below it again.
+    return _compiled(function, inline="always")
+
+
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    compiled: Any = njit(nogil=True, error_model="numpy", **options)(function)
     compiled._cache = KernelCache(function)
     return compiled
 

@@ -36,6 +36,6 @@ prefetch: Any = intrinsic(_prefetch)
 
 
 @kernel
-def prefetch_ahead(table: Any, rows: Any, at: int) -> None:
-    """Prefetch `table[rows[at + _DISTANCE]]`, which a loop over `rows` will soon read."""
-    prefetch(table, rows[np.uint64(np.minimum(np.int64(at) + _DISTANCE, len(rows) - 1))])
+def prefetch_ahead(table: Any, rows: Any, at: int, shift: int = 0) -> None:
+    """Prefetch `table[rows[at + _DISTANCE] >> shift]`, which a loop over `rows` will soon read."""
+    prefetch(table, rows[np.uint64(np.minimum(np.int64(at) + _DISTANCE, len(rows) - 1))] >> shift)

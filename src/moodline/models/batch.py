@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodline.errors import MoodlineError
-from moodline.kernels.parallel import joined
+from moodline.kernels.parallel import allocating_kernel, joined
 from moodline.text import Steps, Tokens, tokenise
 from moodline.text.inputs import as_texts, blank_among, code_points
 from moodline.text.tokeniser import tokenise_batch
@@ -32,11 +32,18 @@ class Batch:
             )
         self.threaded = True
         """Whether a scorer may start threads of its own."""
-        self._tokens = {tokeniser_steps(steps): each for steps, each in tokens.items()}
-        self._scores: WeakKeyDictionary[Scorer, Scores] = WeakKeyDictionary()
-        self.embeddings: WeakKeyDictionary[Scorer, Embeddings] = WeakKeyDictionary()
+        self._tokens = {tokeniser_steps(steps): each for steps, each in tokens.items()} if tokens else {}
+        self._maybe_blank: NDArray[np.intp] | None = None
+
+    # These two are made when needed, since that takes a tenth of the time of labelling one text.
+    @cached_property
+    def _scores(self) -> "WeakKeyDictionary[Scorer, Scores]":
+        return WeakKeyDictionary()
+
+    @cached_property
+    def embeddings(self) -> "WeakKeyDictionary[Scorer, Embeddings]":
         """Those that scorers have left here. Ask `Scorer.embeddings` for them."""
-        self._token_counts: NDArray[np.int64] | None = None
+        return WeakKeyDictionary()
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -75,15 +82,14 @@ class Batch:
 
         def of_chunk(rows: slice) -> list[NDArray]:
             tokens = tokenise_batch(self.texts[rows], steps) if kept is None else kept[rows]
-            return [function(tokens), tokens.bounds[1:] - tokens.bounds[:-1]]
+            return [function(tokens), _without_tokens(tokens.bounds, rows.start)]
 
-        results, self._token_counts = joined(of_chunk, len(self))
+        results, self._maybe_blank = joined(of_chunk, len(self))
         return results
 
     def blank_rows(self) -> NDArray[np.intp]:
         """Return the positions of the missing and blank texts."""
-        counts = self._token_counts
-        rows = np.arange(len(self)) if counts is None else (counts == 0).nonzero()[0]
+        rows = np.arange(len(self)) if self._maybe_blank is None else self._maybe_blank
         return blank_among(self.texts, rows) if len(rows) else rows
 
     def without_topics(self) -> Self:
@@ -111,6 +117,15 @@ class Batch:
 def tokeniser_steps(steps: Steps) -> Steps:
     """Switch off the steps that rewrite finished tokens, since they make no difference to the tokeniser."""
     return replace(steps, negation=False, stop_words=False, stem=False)
+
+
+@allocating_kernel
+def _without_tokens(bounds: NDArray[np.int64], first_row: int) -> NDArray[np.intp]:
+    rows, found = np.empty(len(bounds), np.intp), 0
+    for row in range(len(bounds) - 1):
+        rows[found] = first_row + row
+        found += bounds[row] == bounds[row + 1]
+    return rows[:found]
 
 
 def _take(values: Any, rows: NDArray[np.integer]) -> Any:

@@ -1,6 +1,7 @@
 """The trained model that users hold: raw texts in, labels and probabilities out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from moodline.errors import MoodlineError
 from moodline.kernels.parallel import kernel
 from moodline.models import storage
-from moodline.models.base import Scorer, State
+from moodline.models.base import Scorer, Scores, State
 from moodline.models.batch import Batch
 from moodline.models.explain import Explanation, leave_one_out
 from moodline.text.steps import DEFAULT_STEPS, NO_STEPS, Steps
@@ -62,27 +63,26 @@ class Model:
 
     def predict(self, texts: Any, topics: Any = None) -> NDArray[np.object_]:
         """Return each text's label, or None for a missing or blank text."""
-        return self.classify(texts, topics).labels
+        return self._answers[self.choose(texts, topics).positions]
 
     def predict_proba(self, texts: Any, topics: Any = None) -> Doubles:
         """Return calibrated probabilities: a row for each text and a column for each of `classes`."""
-        return _softmax(_batch(texts, topics).scores(self.scorer))
+        return _softmax(self._scored(texts, topics)[1])
 
     def decision_function(self, texts: Any, topics: Any = None) -> Doubles:
         """Return each class's log odds plus its offset. The highest in a row is that text's label."""
-        return _batch(texts, topics).scores(self.scorer) + self.class_offsets
+        return self._scored(texts, topics)[1] + self.class_offsets
 
     def classify(self, texts: Any, topics: Any = None, *, min_confidence: float = 0.0) -> Predictions:
         """Return each text's label, or `unsure` below `min_confidence`, and the label's probability."""
         positions, confidence, _ = self.choose(texts, topics, min_confidence=min_confidence)
-        return Predictions(np.array(self.answers, object)[positions], confidence)
+        return Predictions(self._answers[positions], confidence)
 
     def choose(self, texts: Any, topics: Any = None, *, min_confidence: float = 0.0) -> Choices:
         """Label texts as `classify` does. A blank text's confidence and probabilities are NaN."""
-        batch = _batch(texts, topics)
-        probabilities = _softmax(batch.scores(self.scorer))
-        positions = self.labels_of(probabilities)
-        confidence = probabilities[np.arange(len(positions)), positions]
+        batch, scores = self._scored(texts, topics)
+        probabilities = _softmax(scores)
+        positions, confidence = _likeliest(probabilities, self.class_offsets)
         if min_confidence:
             positions[confidence < min_confidence] = len(self.classes)
         if len(blank := batch.blank_rows()):
@@ -91,7 +91,7 @@ class Model:
 
     def labels_of(self, probabilities: Doubles) -> NDArray[np.intp]:
         """Return the position in `classes` of each row's label: the likeliest class after the offsets."""
-        return (probabilities * np.exp(self.class_offsets)).argmax(axis=1)
+        return _likeliest(probabilities, self.class_offsets)[0]
 
     def explain(self, text: str, topic: str | None = None) -> Explanation:
         """Explain a prediction: each word's contribution to the log odds of the label over the runner-up."""
@@ -146,9 +146,20 @@ class Model:
     def stored_bytes(self) -> int:
         return sum(array.nbytes for array in storage.encode(self._state())[1].values())
 
+    @cached_property
+    def _answers(self) -> NDArray[np.object_]:
+        return np.array(self.answers, object)
+
+    def _scored(self, texts: Any, topics: Any) -> tuple[Batch, Scores]:
+        if isinstance(texts, Batch):
+            return texts, texts.scores(self.scorer)
+        batch = Batch(texts, topics)
+        return batch, self.scorer.decision_function(batch)
+
     def _state(self) -> State:
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
         plain = {"steps": self.steps.names, "class_offsets": self.class_offsets.tolist()}
-        return vars(self) | plain | {"requirements": self.requirements}
+        return own | plain | {"requirements": self.requirements}
 
 
 class _WrappedModel(Model):
@@ -171,8 +182,24 @@ def load_model(folder: str | Path) -> Model:
     )
 
 
-def _batch(texts: Any, topics: Any) -> Batch:
-    return texts if isinstance(texts, Batch) else Batch(texts, topics)
+def _likeliest(probabilities: Doubles, offsets: Doubles) -> tuple[NDArray[np.intp], Doubles]:
+    """Return each row's likeliest class after the offsets, and its probability."""
+    positions, confidence = np.zeros(len(probabilities), np.intp), np.empty(len(probabilities))
+    _fill_likeliest(probabilities, offsets, positions, confidence)
+    return positions, confidence
+
+
+@kernel
+def _fill_likeliest(
+    probabilities: Doubles, offsets: Doubles, positions: NDArray, confidence: Doubles
+) -> None:
+    for column in range(len(offsets)):
+        factor = np.exp(offsets[column])
+        for at in range(len(positions)):
+            if not column or probabilities[at, column] * factor > confidence[at]:
+                positions[at], confidence[at] = column, probabilities[at, column] * factor
+    for at in range(len(positions)):
+        confidence[at] = probabilities[at, positions[at]]
 
 
 def _softmax(scores: NDArray) -> Doubles:

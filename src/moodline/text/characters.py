@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from moodline.kernels.parallel import kernel
 from moodline.text.inputs import Points, code_points
+from moodline.text.plain import plain_end, shift_bounds
 
 # A tagged character is its folded code point with these bits above it.
 POINT = (1 << 21) - 1
@@ -26,20 +27,20 @@ _HANGUL_PARTS = [(0x1160, 0x11FF)]
 _DECORATIONS = [(0x640, 0x640), (0x20E3, 0x20E3), (0xFE00, 0xFE0F), (0x1F3FB, 0x1F3FF), (0xE0100, 0xE01EF)]
 
 # Filled as characters are met: describing all of Unicode would slow every start.
-_folds = np.zeros((0x110000, _MAX_FOLD_LENGTH), np.uint32)
-_described = np.zeros(0x110000, np.bool_)
+_folds = np.zeros((0x110000, _MAX_FOLD_LENGTH + 1), np.uint32)
+_IS_DESCRIBED = _MAX_FOLD_LENGTH  # The last column.
 
 
-def fold(points: Points) -> Points:
+def fold(points: Points, is_composed: bool = False) -> Points:
     """Fold and tag each text's characters, the same way whether it came in NFC or NFD."""
-    beyond_ascii = _describe(points.values[points.values > 127])
-    if len(beyond_ascii) and (_folds[beyond_ascii, 0] & MARK).any():
-        points = code_points(list(map(partial(unicodedata.normalize, "NFC"), points.strings())))
-        beyond_ascii = _describe(points.values[points.values > 127])
-    tagged = np.empty(len(points.values) + len(beyond_ascii) * (_MAX_FOLD_LENGTH - 1), np.uint32)
-    bounds = np.zeros(len(points.bounds), np.int64)
-    _fold(points.values, points.bounds, _folds, tagged, bounds)
-    return Points(tagged[: bounds[-1]], bounds)
+    tagged, bounds = np.empty(len(points.values) * _MAX_FOLD_LENGTH, np.uint32), points.bounds.copy()
+    size, are_described, has_marks = _fold(points.values, bounds, _folds, tagged)
+    if not are_described:
+        _describe(points.values)
+        return fold(points, is_composed)
+    if has_marks and not is_composed:
+        return fold(code_points(list(map(partial(unicodedata.normalize, "NFC"), points.strings()))), True)
+    return Points(tagged[:size], bounds)
 
 
 def tag(character: str) -> list[int]:
@@ -83,13 +84,11 @@ def _within(character: str, ranges: list[tuple[int, int]]) -> bool:
     return any(first <= ord(character) <= last for first, last in ranges)
 
 
-def _describe(values: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    if len(values):
-        for point in set(values[~_described[values]].tolist()):
-            tagged = tag(chr(point))
-            _folds[point, : len(tagged)] = tagged
-            _described[point] = True
-    return values
+def _describe(values: NDArray[np.uint32]) -> None:
+    for point in set(values[_folds[values, _IS_DESCRIBED] == 0].tolist()):
+        tagged = tag(chr(point))
+        _folds[point, : len(tagged)] = tagged
+        _folds[point, _IS_DESCRIBED] = True
 
 
 @kernel
@@ -98,17 +97,24 @@ def _fold(
     bounds: NDArray[np.int64],
     folds: NDArray[np.uint32],
     tagged: NDArray[np.uint32],
-    tagged_bounds: NDArray[np.int64],
-) -> None:
-    written = 0
-    for row in range(1, len(bounds)):
-        for at in range(np.uint64(bounds[row - 1]), np.uint64(bounds[row])):
-            point = values[at]
-            for part in range(1 if point < 128 else _MAX_FOLD_LENGTH):
-                if folds[point, part]:
-                    tagged[np.uint64(written)] = folds[point, part]
-                    written += 1
-        tagged_bounds[row] = written
+) -> tuple[int, bool, bool]:
+    """Fill `tagged`, and move `bounds`. Return its size, if all was described, and if there were marks."""
+    at, written, row, are_described, has_marks = 0, 0, 0, True, False
+    while True:
+        end = plain_end(values, at)
+        row = shift_bounds(bounds, row, end, written - at)
+        for step in range(end - at):
+            tagged[np.uint64(written + step)] = _ASCII[values[np.uint64(at + step)]]
+        written += end - at
+        if row == len(bounds):
+            return written, are_described, has_marks
+        point, at = values[end], end + 1
+        are_described &= folds[point, _IS_DESCRIBED] != 0
+        has_marks |= folds[point, 0] & MARK != 0
+        for part in range(_MAX_FOLD_LENGTH):
+            tagged[np.uint64(written)] = folds[point, part]
+            written += folds[point, part] != 0
 
 
 _describe(np.arange(128, dtype=np.uint32))
+_ASCII = _folds[:128, 0].copy()

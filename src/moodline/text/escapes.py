@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from moodline.kernels.parallel import kernel
 from moodline.text.inputs import Points
+from moodline.text.plain import plain_end, shift_bounds
 
 _MAX_NAME_LENGTH = 8
 _AMPERSAND, _SEMICOLON, _HASH, _BACKSLASH, _U, _X, _ZERO, _A = map(ord, "&;#\\ux0a")
@@ -19,28 +20,32 @@ _NAMES, _NAMED_POINTS = np.array(_NAMED, np.int64).T.copy()
 
 def unescape(points: Points) -> Points:
     """Decode entities and escapes. This rewrites `points` in place, since no text grows."""
-    _unescape(points.values, points.bounds)
-    return Points(points.values[: points.bounds[-1]], points.bounds)
+    size = _unescape(points.values, points.bounds)
+    return points if size == len(points.values) else Points(points.values[:size], points.bounds)
 
 
 @kernel
-def _unescape(values: NDArray[np.uint32], bounds: NDArray[np.int64]) -> None:
-    at = written = 0
-    for row in range(1, len(bounds)):
-        stop = bounds[row]
-        while at < stop:
-            point, after = np.int64(values[np.uint64(at)]), at + 1
-            if point == _BACKSLASH:
-                point, after = _escape(values, at, stop)
-            # Exports are often escaped twice, as in `&amp;lt;`.
-            while point == _AMPERSAND:
-                named, end = _entity(values, after, stop)
-                if named < 0:
-                    break
-                point, after = named, end
-            values[np.uint64(written)] = point
-            at, written = after, written + 1
-        bounds[row] = written
+def _unescape(values: NDArray[np.uint32], bounds: NDArray[np.int64]) -> int:
+    at = written = row = 0
+    while True:
+        end = plain_end(values, at)
+        row = shift_bounds(bounds, row, end, written - at)
+        for step in range(end - at if written < at else 0):
+            values[np.uint64(written + step)] = values[np.uint64(at + step)]
+        written += end - at
+        if row == len(bounds):
+            return written
+        point, at, stop = np.int64(values[end]), end + 1, bounds[row]
+        if point == _BACKSLASH:
+            point, at = _escape(values, end, stop)
+        # Exports are often escaped twice, as in `&amp;lt;`.
+        while point == _AMPERSAND:
+            named, after = _entity(values, at, stop)
+            if named < 0:
+                break
+            point, at = named, after
+        values[written] = point
+        written += 1
 
 
 @kernel

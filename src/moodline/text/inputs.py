@@ -1,6 +1,7 @@
 """Converts any container of texts to one array of code points."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -54,11 +55,10 @@ def code_points(texts: Texts) -> Points:
             joined = "".join(texts)
         except TypeError:
             return code_points([_as_string(value) for value in texts])
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        bounds = np.fromiter(accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
     else:
         joined, lengths = _joined_arrow(texts)
-    bounds = np.zeros(len(texts) + 1, np.int64)
-    lengths.cumsum(out=bounds[1:])
+        bounds = np.append(0, lengths.cumsum())
     return Points(np.frombuffer(bytearray(joined, "utf-32-le", "replace"), np.uint32), bounds)
 
 

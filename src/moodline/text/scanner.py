@@ -1,11 +1,12 @@
 """Finds where each token starts and ends in tagged characters, and what kind it is."""
 
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moodline.kernels.parallel import kernel
+from moodline.kernels.parallel import allocating_kernel, kernel
 from moodline.text.characters import (
     DIGIT,
     EMOJI,
@@ -19,8 +20,6 @@ from moodline.text.characters import (
     WORD_CHARACTER,
 )
 from moodline.text.hashtags import add_hashtag_words, drop_lone_hashtags
-from moodline.text.inputs import Points
-from moodline.text.steps import Steps
 from moodline.text.tokens import Flag
 
 EMOTICONS = {
@@ -38,13 +37,10 @@ URL_STARTS = ("http://", "https://", "www.", "pic.twitter.com/")
 KIND_BITS = 16
 """A span's kind is its flag; above these bits, an emoticon also has its place in `EMOTICONS`."""
 
+SWITCHES = attrgetter("urls", "emoticons", "handles", "hashtags", "emoji", "punctuation", "hashtag_words")
+"""Picks the steps that `scan` needs, in its order."""
+
 Text = NDArray[np.uint32]
-
-
-class Spans(NamedTuple):
-    bounds: NDArray[np.int64]
-    table: NDArray[np.int64]
-    """A row for each token: start, end, kind."""
 
 
 def _padded(patterns: list[str] | tuple[str, ...]) -> NDArray[np.int64]:
@@ -73,11 +69,14 @@ _WORD, _HASHTAG, _HANDLE, _URL = map(int, (Flag.WORD, Flag.HASHTAG, Flag.HANDLE,
 _EMOJI_TOKEN, _PUNCTUATION = map(int, (Flag.EMOJI, Flag.PUNCTUATION))
 
 
-def scan(tagged: Points, steps: Steps) -> Spans:
-    bounds, table = np.zeros(len(tagged.bounds), np.int64), np.empty((len(tagged.values), 3), np.int64)
-    switches = steps.urls, steps.emoticons, steps.handles, steps.hashtags, steps.emoji, steps.punctuation
-    _scan(tagged.values, tagged.bounds, bounds, table, *switches, steps.hashtag_words)
-    return Spans(bounds, table[: bounds[-1]])
+@allocating_kernel
+def scan(
+    tagged: Text, text_bounds: NDArray[np.int64], switches: tuple[bool, ...]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return the bounds of each text's tokens, and a row for each token: start, end, kind."""
+    bounds, table = np.zeros(len(text_bounds), np.int64), np.empty((len(tagged), 3), np.int64)
+    _scan(tagged, text_bounds, bounds, table, switches)
+    return bounds, table[: bounds[-1]]
 
 
 @kernel
@@ -86,14 +85,9 @@ def _scan(
     text_bounds: NDArray[np.int64],
     bounds: NDArray[np.int64],
     table: NDArray[np.int64],
-    urls: bool,
-    emoticons: bool,
-    handles: bool,
-    hashtags: bool,
-    emoji: bool,
-    punctuation: bool,
-    hashtag_words: bool,
+    switches: tuple[bool, ...],
 ) -> None:
+    urls, emoticons, handles, hashtags, emoji, punctuation, hashtag_words = switches
     found = 0
     for row in range(1, len(bounds)):
         offset = text_bounds[row - 1]

@@ -5,11 +5,12 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from moodline.kernels.parallel import kernel
+from moodline.kernels.parallel import allocating_kernel, kernel
+from moodline.kernels.search import contains
 from moodline.text.characters import CAPITAL, DIGIT, POINT
-from moodline.text.inputs import Points, code_points
-from moodline.text.scanner import EMOTICONS, KIND_BITS, Spans
-from moodline.text.tokens import Flag, Tokens
+from moodline.text.inputs import code_points
+from moodline.text.scanner import EMOTICONS, KIND_BITS
+from moodline.text.tokens import Flag, TokenArrays, Tokens
 
 NEGATORS = (
     "no not never none nobody nothing nowhere neither nor without cannot aint arent cant couldnt didnt "
@@ -35,15 +36,16 @@ _NEGATOR, _NEGATED, _SHOUTED, _STRETCHED = map(
 )
 
 
-def spell(tagged: Points, spans: Spans, shorten: bool) -> Tokens:
-    count = len(spans.table)
+@allocating_kernel
+def spell(tagged: Letters, bounds: NDArray[np.int64], spans: NDArray[np.int64], shorten: bool) -> TokenArrays:
+    count = len(spans)
     hashes, flags = np.empty(count, np.uint64), np.empty(count, np.uint16)
     starts, sizes = np.empty(count, np.int64), np.empty(count, np.int32)
     # A hashtag is spelt twice, whole and as its words.
-    letters = np.empty(2 * len(tagged.values) + count * _MAX_NAME_LENGTH, np.uint32)
-    written = _spell(tagged.values, spans.table, shorten, letters, starts, sizes, hashes, flags)
-    _mark_negation(spans.bounds, letters, starts, hashes, flags)
-    return Tokens(spans.bounds, hashes, flags, starts, sizes, letters[:written])
+    letters = np.empty(2 * len(tagged) + count * _MAX_NAME_LENGTH, np.uint32)
+    written = _spell(tagged, spans, shorten, letters, starts, sizes, hashes, flags)
+    _mark_negation(bounds, letters, starts, hashes, flags)
+    return bounds, hashes, flags, starts, sizes, letters[:written]
 
 
 def tokens_from_words(words: list[str], lengths: NDArray[np.integer]) -> Tokens:
@@ -71,6 +73,8 @@ def _constant_hashes(words: str) -> NDArray[np.uint64]:
 
 
 _NEGATORS, _TURNING_WORDS = _constant_hashes(NEGATORS), _constant_hashes(TURNING_WORDS)
+# Twelve bits of its hash rule out nearly every other word.
+_MAY_BE_NEGATOR = np.isin(np.arange(1 << 12), _NEGATORS % (1 << 12))
 
 
 @kernel
@@ -131,7 +135,7 @@ def _mark_negation(
     for row in range(1, len(bounds)):
         negated = False
         for token in range(np.uint64(bounds[row - 1]), np.uint64(bounds[row])):
-            if contains(_NEGATORS, hashes[token]):
+            if _MAY_BE_NEGATOR[hashes[token] & np.uint64(0xFFF)] and contains(_NEGATORS, hashes[token]):
                 flags[token] |= _NEGATOR
                 negated = True
             elif not negated:
@@ -142,12 +146,3 @@ def _mark_negation(
                 negated = False
             elif flags[token] & _WORD:
                 flags[token] |= _NEGATED
-
-
-@kernel
-def contains(values: NDArray[np.integer], wanted: int) -> bool:
-    # No early exit: without branches, the comparisons are made several at a time.
-    found = False
-    for position in range(len(values)):
-        found |= values[position] == wanted
-    return found

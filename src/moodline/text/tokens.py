@@ -29,7 +29,11 @@ class Flag(IntFlag):
     """An emoticon in one of its less usual spellings."""
 
 
-@dataclass(frozen=True)
+TokenArrays = tuple[NDArray, NDArray, NDArray, NDArray, NDArray, NDArray]
+"""The fields of `Tokens`, as kernels take and return them."""
+
+
+@dataclass(slots=True)
 class Tokens:
     """Tokenised texts, stored like a CSR matrix.
 
@@ -58,6 +62,10 @@ class Tokens:
             bounds = bounds_of(self.lengths[rows])
             tokens = concatenated_ranges(self.bounds[rows], self.lengths[rows])
         return self._with(bounds, tokens)
+
+    @property
+    def arrays(self) -> TokenArrays:
+        return self.bounds, self.hashes, self.flags, self.starts, self.sizes, self.letters
 
     @property
     def lengths(self) -> NDArray[np.int64]:

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodline.kernels.parallel import kernel
-from moodline.models.linear.ngrams import Floats
-from moodline.models.linear.words import Rewriter, Words
+from moodline.models.linear.ngrams import Floats, Hashes
+from moodline.models.linear.words import Rewriter, Words, slot_of
 from moodline.text import Flag, Tokens, tokenise
 
 MARKED = Flag.NEGATED | Flag.RESPELT
@@ -49,8 +49,11 @@ class Lexicon:
 
     def sums(self, tokens: Tokens) -> Floats:
         sums = np.zeros((len(tokens), self.values.shape[2]), np.float32)
-        if len(self.words):
-            _add_values(tokens.bounds, self.words.find(tokens.hashes), tokens.flags, self.values, sums)
+        if len(self.values) > 1:
+            words = self.words
+            _add_values(
+                tokens.bounds, tokens.hashes, tokens.flags, words.hashes, words.slots, self.values, sums
+            )
         return sums
 
     def of_tokens(self, tokens: Tokens) -> NDArray[np.float64]:
@@ -157,15 +160,18 @@ def _shortness(tokens: Any) -> Any:
 @kernel
 def _add_values(
     bounds: NDArray[np.int64],
-    numbers: NDArray[np.int32],
+    hashes: Hashes,
     flags: NDArray[np.uint16],
+    known: Hashes,
+    slots: NDArray[np.int32],
     values: Floats,
     sums: Floats,
 ) -> None:
     for row in range(len(sums)):
-        shortness = _shortness(bounds[row + 1] - bounds[row])
         for token in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            if numbers[token]:
-                own, use = values[numbers[token]], int(flags[token] & _MARKED != 0)
+            number = slots[slot_of(hashes[token], known, slots)]
+            if number:
+                own, use = values[number], int(flags[token] & _MARKED != 0)
+                shortness = _shortness(bounds[row + 1] - bounds[row])
                 for column in range(sums.shape[1]):
                     sums[row, column] += own[use, column] + own[_IN_SHORT_TEXTS, column] * shortness

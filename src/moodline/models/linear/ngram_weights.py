@@ -1,18 +1,20 @@
 """The weights of a linear model's n-grams."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moodline.kernels.parallel import kernel
+from moodline.kernels.parallel import allocating_kernel, kernel
 from moodline.kernels.prefetch import prefetch_ahead
 from moodline.models.base import State
-from moodline.models.linear.ngrams import Ngrams
-from moodline.models.linear.vocabulary import Vocabulary
+from moodline.models.linear.ngrams import Ngrams, Numbers, merge_repeats, occurrences
+from moodline.models.linear.vocabulary import Vocabulary, look_up
 from moodline.models.linear.words import Rewriter, Words
 from moodline.text import Tokens
+from moodline.text.tokens import TokenArrays
 
 Floats = NDArray[np.float32]
 
@@ -21,6 +23,8 @@ MAX_NGRAMS = 4_800_000
 _MAX_USED_SHARE_TO_PRUNE = 0.9
 _STORED_FLOAT = np.float16
 _LONG_GAP = 255
+_BLOCK_ROWS = 128
+"""So few texts that their n-grams stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,12 @@ class NgramWeights:
     text_counts: Floats | None = None
     """How many training texts had each n-gram. It is needed only until pruning."""
 
-    def scores(self, tokens: Tokens) -> Floats:
-        scores = np.empty((len(tokens), self.table.shape[1] - 1), np.float32)
-        _normalised_sums(*self.vocabulary.count(self.rewriter(tokens)), self.table, scores)
-        return scores
+    def add_scores(self, tokens: Tokens, scores: Floats) -> None:
+        _add_scores(self.rewriter(tokens).arrays, *self._arguments, scores)
+
+    @cached_property
+    def _arguments(self) -> tuple[Numbers, NDArray[np.uint64], Floats]:
+        return self.vocabulary.ngrams.numbers, self.vocabulary.index, self.table
 
     def scaled(self, factor: float) -> Self:
         """Multiply the weights, then prune and round them, so that what is evaluated is what is stored."""
@@ -84,6 +90,16 @@ def _gaps(buckets: NDArray[np.uint32]) -> NDArray[np.uint8]:
     return gaps
 
 
+@allocating_kernel
+def _add_scores(tokens: TokenArrays, ngrams: Numbers, index: NDArray, table: Floats, scores: Floats) -> None:
+    for first in range(0, len(scores), _BLOCK_ROWS):
+        block = (tokens[0][first : first + _BLOCK_ROWS + 1], *tokens[1:])
+        bounds, buckets = occurrences(block, ngrams, None)
+        bounds, columns, values = merge_repeats(bounds, buckets, ngrams[-1])
+        look_up(columns, index)
+        _normalised_sums(bounds, columns, values, table, scores[first : first + _BLOCK_ROWS])
+
+
 @kernel
 def _normalised_sums(
     bounds: NDArray[np.int64],
@@ -92,12 +108,12 @@ def _normalised_sums(
     table: Floats,
     scores: Floats,
 ) -> None:
-    """Fill `scores` with each row's weighted counts over the length of its scaled counts."""
+    """Add to `scores` each row's weighted counts over the length of its scaled counts."""
     for row in range(len(scores)):
         for output in range(scores.shape[1]):
             total, squares = 0.0, 0.0
             for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
                 prefetch_ahead(table, columns, at)
-                total += values[at] * table[columns[at], output + 1]
+                total += values[at] * table[columns[at], np.uint64(output + 1)]
                 squares += (values[at] * table[columns[at], 0]) ** 2
-            scores[row, output] = total / np.sqrt(squares) if squares else 0
+            scores[row, output] += np.float32(total / np.sqrt(squares) if squares else 0)

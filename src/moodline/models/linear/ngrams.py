@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moodline.kernels.parallel import kernel
+from moodline.kernels.parallel import allocating_kernel, kernel
+from moodline.kernels.search import count_bits
 from moodline.text import Flag, Tokens
+from moodline.text.tokens import TokenArrays
 
 Floats = NDArray[np.float32]
 Hashes = NDArray[np.uint64]
+Numbers = tuple[int, int, int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class Ngrams:
     @property
     def max_count(self) -> int:
         return 1 if self.binary else 255
+
+    @property
+    def numbers(self) -> Numbers:
+        """The fields as kernels take them, with a bit for each of `letters`."""
+        letters = sum(1 << run for run in self.letters)
+        return self.words, self.reach, letters, int(self.cues), self.bits, self.max_count
 
     @property
     def main_buckets(self) -> int:
@@ -59,16 +68,13 @@ class Kind(IntEnum):
 
 _RUN, _PAIR, _LETTERS, _NEGATED, _SHOUTED, _STRETCHED, _CLOSING = map(int, Kind)
 _FLAGGED = ((int(Flag.NEGATED), _NEGATED), (int(Flag.SHOUTED), _SHOUTED), (int(Flag.STRETCHED), _STRETCHED))
-_HANDLE = int(Flag.HANDLE)
+_ANY_FLAGGED, _HANDLE = sum(flag for flag, _ in _FLAGGED), int(Flag.HANDLE)
+_BASE = np.uint64(0x200003)
 _START, _END, _ANY_HANDLE, _SPACE = 1, 2, 3, ord(" ")
 
 
 def count(tokens: Tokens, ngrams: Ngrams) -> Counts:
-    found = _occurrences(tokens, ngrams, traced=False)[0]
-    longest_row = int((found.bounds[1:] - found.bounds[:-1]).max(initial=0))
-    seen = np.full(8 << longest_row.bit_length(), -1, np.int64)
-    size = _merge_repeats(*found, seen, ngrams.max_count)
-    return Counts(found.bounds, found.columns[:size], found.values[:size])
+    return Counts(*_count(tokens.arrays, ngrams.numbers))
 
 
 def trace(tokens: Tokens, ngrams: Ngrams) -> tuple[Counts, NDArray[np.int64]]:
@@ -76,22 +82,49 @@ def trace(tokens: Tokens, ngrams: Ngrams) -> tuple[Counts, NDArray[np.int64]]:
 
     A text's start counts as the token before its first, and its end as the token after its last.
     """
-    return _occurrences(tokens, ngrams, traced=True)
+    origins = np.empty((_room(tokens.arrays, ngrams.numbers)[2], 3), np.int64)
+    bounds, buckets = occurrences(tokens.arrays, ngrams.numbers, origins)
+    return Counts(bounds, buckets, np.ones(len(buckets), np.uint8)), origins[: len(buckets)]
 
 
-def _occurrences(tokens: Tokens, ngrams: Ngrams, traced: bool) -> tuple[Counts, NDArray[np.int64]]:
-    places = len(tokens.hashes) + 2 * len(tokens)
-    characters = int(tokens.sizes.sum()) + places if ngrams.letters else 0
-    room = places * (ngrams.words + ngrams.reach + 4 * ngrams.cues) + characters * len(ngrams.letters)
-    bounds, buckets = np.zeros(len(tokens) + 1, np.int64), np.empty(room, np.uint32)
-    origins = np.empty((room if traced else 0, 3), np.int64)
-    _hash_ngrams(
-        *(tokens.bounds, tokens.hashes, tokens.flags, tokens.starts, tokens.sizes, tokens.letters),
-        *(ngrams.words, ngrams.reach, np.array(ngrams.letters, np.int64), ngrams.cues, ngrams.bits),
-        *(np.empty(places, np.uint64), np.empty((2, characters), np.uint64), bounds, buckets, origins),
-    )
-    size = bounds[-1]
-    return Counts(bounds, buckets[:size], np.ones(size, np.uint8)), origins[:size]
+@allocating_kernel
+def _count(tokens: TokenArrays, ngrams: Numbers) -> tuple[NDArray, NDArray, NDArray]:
+    bounds, buckets = occurrences(tokens, ngrams, None)
+    return merge_repeats(bounds, buckets, ngrams[-1])
+
+
+@allocating_kernel
+def occurrences(tokens: TokenArrays, ngrams: Numbers, origins: NDArray | None) -> tuple[NDArray, NDArray]:
+    """Return the bounds of each text's n-grams, and their buckets."""
+    places, characters, room = _room(tokens, ngrams)
+    bounds, buckets = np.zeros(len(tokens[0]), np.int64), np.empty(room, np.uint32)
+    context, line = np.empty((2, places), np.uint64), np.empty((2, characters), np.uint64)
+    _hash_ngrams(tokens, ngrams, context, line, bounds, buckets, origins)
+    return bounds, buckets[: bounds[-1]]
+
+
+@allocating_kernel
+def merge_repeats(bounds: NDArray, columns: NDArray, max_count: int) -> tuple[NDArray, NDArray, NDArray]:
+    """Add up each row's repeats, in place, and return the arrays of `Counts`."""
+    slots = 8
+    for row in range(1, len(bounds)):
+        while slots < 8 * (bounds[row] - bounds[row - 1]):
+            slots *= 2
+    values = np.empty(len(columns), np.uint8)
+    size = _merge_repeats(bounds, columns, values, np.zeros(slots, np.int64), max_count)
+    return bounds, columns[:size], values[:size]
+
+
+@kernel
+def _room(tokens: TokenArrays, ngrams: Numbers) -> tuple[int, int, int]:
+    """Return the most tokens, characters and n-grams that the texts can need."""
+    bounds, sizes, (longest, reach, letter_runs, cues, _, _) = tokens[0], tokens[4], ngrams
+    places, characters = bounds[-1] - bounds[0] + 2 * len(bounds), 0
+    if letter_runs:
+        characters = places
+        for token in range(np.uint64(bounds[0]), np.uint64(bounds[-1])):
+            characters += sizes[token]
+    return places, characters, places * (longest + reach + 4 * cues) + characters * count_bits(letter_runs)
 
 
 @kernel
@@ -102,68 +135,66 @@ def _mix(hashed: int, more: int) -> np.uint64:
 
 @kernel
 def _hash_ngrams(
-    token_bounds: NDArray[np.int64],
-    hashes: Hashes,
-    flags: NDArray[np.uint16],
-    starts: NDArray[np.int64],
-    sizes: NDArray[np.int32],
-    letters: NDArray[np.uint32],
-    longest: int,
-    reach: int,
-    letter_runs: NDArray[np.int64],
-    cues: bool,
-    bits: int,
+    tokens: TokenArrays,
+    ngrams: Numbers,
     context: Hashes,
     line: Hashes,
     bounds: NDArray[np.int64],
     buckets: NDArray[np.uint32],
-    origins: NDArray[np.int64],
+    origins: NDArray[np.int64] | None,
 ) -> None:
+    token_bounds, hashes, flags, starts, sizes, letters = tokens
+    longest, reach, letter_runs, cues, bits, _ = ngrams
+    words, heads, prefixes, owners = context[0], context[1], line[0], line[1]
+
     def put(at: int, hashed: np.uint64, kind: int, first: Any, last: Any) -> int:
         side = np.uint64(kind in (_PAIR, _LETTERS)) << np.uint64(bits)
         buckets[np.uint64(at)] = hashed >> np.uint64(64 - bits) | side
-        if len(origins):
+        if origins is not None:
             origins[at, 0], origins[at, 1], origins[at, 2] = kind, first, last
         return at + 1
 
     found = 0
     for row in range(1, len(bounds)):
         start, stop = token_bounds[row - 1], token_bounds[row]
-        for token in range(start, stop):
+        for token in range(np.uint64(start), np.uint64(stop)):
             found = put(found, _mix(_RUN, hashes[token]), _RUN, token, token)
             if cues:
-                for flag, kind in _FLAGGED:
-                    if flags[token] & flag:
-                        found = put(found, _mix(kind, hashes[token]), kind, token, token)
-                if 3 * (stop - token) <= stop - start:
+                if flags[token] & _ANY_FLAGGED:
+                    for flag, kind in _FLAGGED:
+                        if flags[token] & flag:
+                            found = put(found, _mix(kind, hashes[token]), kind, token, token)
+                if 3 * (stop - np.int64(token)) <= stop - start:
                     found = put(found, _mix(_CLOSING, hashes[token]), _CLOSING, token, token)
 
-        size, shift = _fill_context(hashes, flags, start, stop, cues, context), start - cues
+        size, shift = _fill_context(hashes, flags, start, stop, cues, words), start - cues
+        for first in range(size):
+            heads[first] = _mix(_RUN, words[first])
         for span in range(1, longest):
             for first in range(size - span):
-                hashed = np.uint64(_RUN)
-                for at in range(np.uint64(first), np.uint64(first + span + 1)):
-                    hashed = _mix(hashed, context[at])
-                found = put(found, hashed, _RUN, shift + first, shift + first + span)
+                heads[first] = _mix(heads[first], words[np.uint64(first + span)])
+                found = put(found, heads[first], _RUN, shift + first, shift + first + span)
+        for first in range(size if reach else 0):
+            heads[first] = _mix(_PAIR, words[first])
         for span in range(1, reach + 1):
             for first in range(size - span):
-                hashed = _mix(_mix(_PAIR, context[np.uint64(first)]), context[np.uint64(first + span)])
+                hashed = _mix(heads[first], words[np.uint64(first + span)])
                 found = put(found, hashed, _PAIR, shift + first, shift + first + span)
 
-        size = _fill_line(flags, starts, sizes, letters, start, stop, line) if len(letter_runs) else 0
-        for run in letter_runs:
-            for first in range(size - run + 1):
-                packed = np.uint64(0)
-                for at in range(np.uint64(first), np.uint64(first + run)):
-                    packed = packed * np.uint64(0x200003) + line[0, at]
-                owners = np.int64(line[1, first + 1]), np.int64(line[1, first + run - 1])
-                found = put(found, _mix(packed, _LETTERS), _LETTERS, owners[0], owners[1])
+        size = _fill_line(flags, starts, sizes, letters, start, stop, line) if letter_runs else 0
+        run, power = 1, _BASE
+        while letter_runs >> run:
+            for first in range(size - run + 1 if letter_runs >> run & 1 else 0):
+                packed = prefixes[np.uint64(first + run)] - prefixes[first] * power
+                ends = owners[first + 1], owners[first + run - 1]
+                found = put(found, _mix(packed, _LETTERS), _LETTERS, ends[0], ends[1])
+            run, power = run + 1, power * _BASE
         bounds[row] = found
 
 
 @kernel
 def _fill_context(
-    hashes: Hashes, flags: NDArray[np.uint16], start: int, stop: int, cues: bool, context: Hashes
+    hashes: Hashes, flags: NDArray[np.uint16], start: int, stop: int, cues: int, context: Hashes
 ) -> int:
     """Fill `context` with the tokens to combine. With cues, handles look alike and ends are marked."""
     context[0] = _START
@@ -184,13 +215,19 @@ def _fill_line(
     stop: int,
     line: Hashes,
 ) -> int:
-    """Fill `line[0]` with the characters, a handle as a bare `@`, and `line[1]` with their tokens."""
-    line[0, 0], size = _SPACE, 1
+    """Fill `line[0]` with the hash of each prefix, and `line[1]` with each character's token.
+
+    The tokens are joined by spaces, and a handle is a bare `@`. Return the number of characters.
+    """
+    hashed, size = np.uint64(_SPACE), 1
+    line[0, 0], line[0, 1] = 0, hashed
     for token in range(start, stop):
         for at in range(starts[token], starts[token] + (1 if flags[token] & _HANDLE else sizes[token])):
-            line[0, np.uint64(size)], line[1, np.uint64(size)] = letters[np.uint64(at)], token
+            hashed = hashed * _BASE + letters[np.uint64(at)]
+            line[0, np.uint64(size + 1)], line[1, np.uint64(size)] = hashed, token
             size += 1
-        line[0, size], line[1, size] = _SPACE, token
+        hashed = hashed * _BASE + np.uint64(_SPACE)
+        line[0, np.uint64(size + 1)], line[1, np.uint64(size)] = hashed, token
         size += 1
     return size
 
@@ -198,24 +235,24 @@ def _fill_line(
 @kernel
 def _merge_repeats(
     bounds: NDArray[np.int64],
-    buckets: NDArray[np.uint32],
+    columns: NDArray[np.uint32],
     values: NDArray[np.uint8],
     seen: NDArray[np.int64],
     max_count: int,
 ) -> int:
-    """Add up each row's repeats, in place. `seen` is a hash table in which earlier rows' entries are free."""
+    """`seen` is a hash table of positions, counted from 1, in which earlier rows' entries are free."""
     mask, start, kept = np.uint64(len(seen) - 1), 0, 0
     for row in range(1, len(bounds)):
         first_kept = kept
         for at in range(np.uint64(start), np.uint64(bounds[row])):
-            bucket = buckets[at]
-            slot = bucket & mask
-            while seen[slot] >= first_kept and buckets[seen[slot]] != bucket:
+            column = columns[at]
+            slot = column & mask
+            while seen[slot] > first_kept and columns[seen[slot] - 1] != column:
                 slot = (slot + np.uint64(1)) & mask
-            if seen[slot] >= first_kept:
-                values[seen[slot]] = min(values[seen[slot]] + 1, max_count)
+            if seen[slot] > first_kept:
+                values[seen[slot] - 1] = min(values[seen[slot] - 1] + 1, max_count)
             else:
-                seen[slot], buckets[np.uint64(kept)] = kept, bucket
-                kept += 1
+                columns[np.uint64(kept)], values[np.uint64(kept)] = column, 1
+                seen[slot] = kept = kept + 1
         start, bounds[row] = bounds[row], kept
     return kept

@@ -84,4 +84,6 @@ class LinearScorer(Scorer):
 
     def _scores(self, tokens: Tokens) -> Scores:
         scores = self.lexicon.sums(tokens) + self.bias
-        return per_class(scores if self.ngrams is None else scores + self.ngrams.scores(tokens))
+        if self.ngrams is not None:
+            self.ngrams.add_scores(tokens, scores)
+        return per_class(scores)

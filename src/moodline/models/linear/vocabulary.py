@@ -1,7 +1,7 @@
 """Numbers the hashed n-grams that a model knows as columns, from 1. Column 0 stands for all others."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from moodline.kernels.parallel import cut_to, in_threads, joined, kernel
 from moodline.kernels.prefetch import prefetch_ahead
+from moodline.kernels.search import count_bits
 from moodline.models.linear.ngrams import Counts, Ngrams, count
 from moodline.text import Tokens
 from moodline.text.tokens import bounds_of
 
 Buckets = NDArray[np.uint32]
 _MAX_COUNT = 255
-_BLOCK, _BUCKETS_PER_THREAD = 1 << 10, 1 << 21
+_BUCKETS_PER_THREAD = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,8 @@ class Vocabulary:
 
     def columns_of(self, buckets: Buckets) -> Buckets:
         """Replace each bucket by its column, in place, and return the array."""
-        index, shares = self._index, range(0, max(len(buckets), 1), _BUCKETS_PER_THREAD)
-
-        def look_up(start: int) -> None:
-            _look_up(buckets[start : start + _BUCKETS_PER_THREAD], index, np.empty(_BLOCK, np.int64))
-
-        list(in_threads(look_up, shares))
+        shares = np.array_split(buckets, 1 + len(buckets) // _BUCKETS_PER_THREAD)
+        list(in_threads(partial(look_up, index=self.index), shares))
         return buckets
 
     def _renumbered(self, counts: Counts) -> Counts:
@@ -68,7 +65,7 @@ class Vocabulary:
         return Counts(counts.bounds, cut_to(size, counts.columns), cut_to(size, counts.values))
 
     @cached_property
-    def _index(self) -> NDArray[np.uint64]:
+    def index(self) -> NDArray[np.uint64]:
         """A rank index: for each 32 buckets, a bit for each known one, and how many known ones come before.
 
         That is a sixteenth the size of a table of columns, so most of it stays in the processor's cache.
@@ -93,22 +90,12 @@ def _fill_index(buckets: Buckets, index: NDArray[np.uint64]) -> None:
 
 
 @kernel
-def _look_up(buckets: Buckets, index: NDArray[np.uint64], words: NDArray[np.int64]) -> None:
-    """Replace buckets by columns. Reading the index in a loop of its own lets the slow reads overlap."""
-    for start in range(0, len(buckets), len(words)):
-        block = buckets[start : start + len(words)]
-        for at in range(len(block)):
-            words[at] = index[np.uint64(block[at] >> 5)]
-        for at in range(len(block)):
-            word, place = words[at], block[at] & 31
-            block[at] = (word >> place & 1) * ((word >> 32) + _count_bits(word & ((2 << place) - 1)))
-
-
-@kernel
-def _count_bits(word: int) -> int:
-    word -= word >> 1 & 0x55555555
-    word = (word & 0x33333333) + (word >> 2 & 0x33333333)
-    return ((word + (word >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24 & 0xFF
+def look_up(buckets: Buckets, index: NDArray[np.uint64]) -> None:
+    """Replace buckets by columns."""
+    for at in range(len(buckets)):
+        prefetch_ahead(index, buckets, at, 5)
+        word, place = np.int64(index[np.uint64(buckets[at] >> 5)]), buckets[at] & 31
+        buckets[at] = (word >> place & 1) * ((word >> 32) + count_bits(word & ((2 << place) - 1)))
 
 
 @kernel

@@ -16,6 +16,8 @@ from moodline.text.spelling import hash_words
 NEGATION_SUFFIX = "_NEG"
 _NEGATED = np.uint64(0x5F4E45475F4E4547)
 _DROPPED = np.uint64(0)
+_MIN_SLOTS = 1 << 14
+"""Most words are unknown, and in a table so empty the processor predicts that."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,13 @@ class Words:
 
     def find(self, hashes: Hashes) -> NDArray[np.int32]:
         numbers = np.empty(len(hashes), np.int32)
-        _find(hashes, self.hashes, self._slots, numbers)
+        _find(hashes, self.hashes, self.slots, numbers)
         return numbers
 
     @cached_property
-    def _slots(self) -> NDArray[np.int32]:
-        slots = np.zeros(4 << len(self).bit_length(), np.int32)
+    def slots(self) -> NDArray[np.int32]:
+        """The words' numbers in a hash table, for `slot_of`."""
+        slots = np.zeros(max(4 << len(self).bit_length(), _MIN_SLOTS), np.int32)
         _place(self.hashes, slots)
         return slots
 
@@ -69,7 +72,7 @@ class Rewriter:
         return cls(Words(hash_words(list(changes))), replacements, steps.negation)
 
     def __call__(self, tokens: Tokens) -> Tokens:
-        if not (len(self.words) or self.negation):
+        if not (len(self.replacements) or self.negation):
             return tokens
         hashes = self.hashes_of(tokens.hashes, tokens.has(Flag.NEGATED))
         rewritten = replace(tokens, hashes=hashes)
@@ -117,7 +120,7 @@ def _stemmer() -> Callable[[str], str]:
 
 
 @kernel
-def _slot_of(hashed: np.uint64, known: Hashes, slots: NDArray[np.int32]) -> np.uint64:
+def slot_of(hashed: np.uint64, known: Hashes, slots: NDArray[np.int32]) -> np.uint64:
     """Return the hash table's slot that holds the word, or the free one where it belongs."""
     mask = np.uint64(len(slots) - 1)
     slot = (hashed * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)) & mask
@@ -129,10 +132,10 @@ def _slot_of(hashed: np.uint64, known: Hashes, slots: NDArray[np.int32]) -> np.u
 @kernel
 def _place(known: Hashes, slots: NDArray[np.int32]) -> None:
     for position in range(len(known)):
-        slots[_slot_of(known[position], known, slots)] = position + 1
+        slots[slot_of(known[position], known, slots)] = position + 1
 
 
 @kernel
 def _find(hashes: Hashes, known: Hashes, slots: NDArray[np.int32], numbers: NDArray[np.int32]) -> None:
     for at in range(len(hashes)):
-        numbers[at] = slots[_slot_of(hashes[at], known, slots)]
+        numbers[at] = slots[slot_of(hashes[at], known, slots)]
