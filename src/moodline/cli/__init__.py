@@ -24,6 +24,7 @@ from moodline.cli import (
     trends,
     up,
 )
+from moodline.config.garbage import collect_rarely
 from moodline.errors import MoodlineError
 from moodline.output.escaping import printable
 
@@ -68,6 +69,7 @@ def main(ctx: click.Context) -> None:
     """
     # Our own threads fill the cores. A pool of BLAS threads beside them would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_rarely()
     if ctx.invoked_subcommand in _COMMANDS_WITH_DRAFTS:
         ctx.with_resource(_exiting_on_sigterm())
 

@@ -41,7 +41,7 @@ def started(
 
 def tethered(*module_and_arguments: str) -> list[str]:
     """Return the command that runs a Python module under the tether."""
-    return [*PYTHON, "moodline.deploy.tether", *PYTHON, *module_and_arguments]
+    return [*PYTHON, "moodline.deploy.tether", *PYTHON, "moodline.deploy.launch", *module_and_arguments]
 
 
 def _stop_with_parent(program: subprocess.Popen[bytes]) -> None:

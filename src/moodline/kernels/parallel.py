@@ -18,6 +18,10 @@ Result = TypeVar("Result")
 BATCH_ROWS = 2048
 """Small enough that a batch stays in the processor's cache from one kernel to the next."""
 
+# Once it has freed a block this large, glibc keeps twice that for reuse (see mallopt(3)). Otherwise each
+# batch's arrays go back to the system, and faulting them in again takes as long as tokenising.
+np.empty(6 << 20, np.uint8)
+
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function with Numba when it is first called, and keep the result on disk.

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from moodline.kernels.parallel import kernel
 
-_DISTANCE = 64
+_DISTANCE = 256
 
 
 def _prefetch(_typing: Any, array: Any, row: Any) -> Any:
@@ -39,3 +39,10 @@ prefetch: Any = intrinsic(_prefetch)
 def prefetch_ahead(table: Any, rows: Any, at: int, shift: int = 0) -> None:
     """Prefetch `table[rows[at + _DISTANCE] >> shift]`, which a loop over `rows` will soon read."""
     prefetch(table, rows[np.uint64(np.minimum(np.int64(at) + _DISTANCE, len(rows) - 1))] >> shift)
+
+
+@kernel
+def prefetch_first(table: Any, rows: Any, shift: int = 0) -> None:
+    """Prefetch the rows that `prefetch_ahead` skips, which for one text are all of them."""
+    for row in rows[:_DISTANCE]:
+        prefetch(table, row >> shift)

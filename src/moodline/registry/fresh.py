@@ -19,6 +19,8 @@ _TIME_LIMIT_SECONDS = 600
 _PROGRAM = """
 import json, sys
 folder, sys.path[:], texts = json.load(sys.stdin)
+from moodline.config.garbage import collect_rarely
+collect_rarely()
 from moodline.models import load_model
 model = load_model(folder)
 print("\\n" + json.dumps([model.classes, model.predict_proba(texts).tolist()]))

@@ -1,5 +1,6 @@
 """Converts any container of texts to one array of code points."""
 
+from codecs import utf_32_le_encode
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -50,7 +51,7 @@ def as_texts(texts: Any) -> Texts:
 
 def code_points(texts: Texts) -> Points:
     """Join the texts' code points. Missing values count as empty texts, and numbers as their digits."""
-    if isinstance(texts, Sequence):
+    if isinstance(texts, (list, Sequence)):  # A list is much the quicker to recognise.
         try:
             joined = "".join(texts)
         except TypeError:
@@ -59,7 +60,7 @@ def code_points(texts: Texts) -> Points:
     else:
         joined, lengths = _joined_arrow(texts)
         bounds = np.append(0, lengths.cumsum())
-    return Points(np.frombuffer(bytearray(joined, "utf-32-le", "replace"), np.uint32), bounds)
+    return Points(np.frombuffer(bytearray(utf_32_le_encode(joined, "replace")[0]), np.uint32), bounds)
 
 
 def blank_among(texts: Texts, rows: NDArray[np.intp]) -> NDArray[np.intp]:

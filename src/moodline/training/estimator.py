@@ -180,8 +180,10 @@ def _encoded(y: Any, texts: int) -> tuple[NDArray, NDArray[np.int32]]:
     if y is None:
         raise MoodlineError("Fitting requires y to be passed, but the target y is None: give the labels.")
     is_flat_list = isinstance(y, list) and y and np.ndim(y[0]) == 0
-    values = pd.Series(y).to_numpy() if is_flat_list else column_or_1d(y, warn=True)
+    values = np.fromiter(y, object, len(y)) if is_flat_list else column_or_1d(y, warn=True)
     labels, classes = pd.factorize(values, sort=True)
+    if is_flat_list:
+        classes = pd.Series(classes.tolist()).to_numpy()
     if len(labels) != texts:
         raise MoodlineError(f"Got {texts} texts but {len(labels)} labels: each text needs one label.")
     if (labels < 0).any():

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodline.kernels.parallel import allocating_kernel, kernel
-from moodline.kernels.prefetch import prefetch_ahead
+from moodline.kernels.prefetch import prefetch_ahead, prefetch_first
 from moodline.models.base import State
 from moodline.models.linear.ngrams import Ngrams, Numbers, merge_repeats, occurrences
 from moodline.models.linear.vocabulary import Vocabulary, look_up
@@ -109,6 +109,7 @@ def _normalised_sums(
     scores: Floats,
 ) -> None:
     """Add to `scores` each row's weighted counts over the length of its scaled counts."""
+    prefetch_first(table, columns)
     for row in range(len(scores)):
         for output in range(scores.shape[1]):
             total, squares = 0.0, 0.0

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moodline.kernels.parallel import cut_to, in_threads, joined, kernel
-from moodline.kernels.prefetch import prefetch_ahead
+from moodline.kernels.prefetch import prefetch_ahead, prefetch_first
 from moodline.kernels.search import count_bits
 from moodline.models.linear.ngrams import Counts, Ngrams, count
 from moodline.text import Tokens
@@ -92,6 +92,7 @@ def _fill_index(buckets: Buckets, index: NDArray[np.uint64]) -> None:
 @kernel
 def look_up(buckets: Buckets, index: NDArray[np.uint64]) -> None:
     """Replace buckets by columns."""
+    prefetch_first(index, buckets, 5)
     for at in range(len(buckets)):
         prefetch_ahead(index, buckets, at, 5)
         word, place = np.int64(index[np.uint64(buckets[at] >> 5)]), buckets[at] & 31

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from moodline.data.corrections import Corrections
 from moodline.data.parts import Split
 from moodline.data.writing import write_table
+from moodline.kernels.parallel import in_threads
 from moodline.settings import Settings
 from moodline.training.diagnosis.backtest import Backtest, backtest
 from moodline.training.diagnosis.curve import LearningCurve, learning_curve
@@ -55,12 +56,12 @@ def diagnose(
         write_table(suspects.review_table(split, corrections.entries), suspects_file)
         return suspects
 
-    return Diagnosis(
-        attempt("list of doubtful labels", list_suspects),
-        attempt("learning curve", lambda: learning_curve(data, fast)),
-        attempt("search for shortcuts", lambda: find_shortcut(data, fast)),
-        None
-        if times is None
-        else attempt("backtest", lambda: backtest(data, best, times, settings.time_zone)),
-        tuple(failures),
-    )
+    checks: dict[str, Callable[[], Any]] = {
+        "list of doubtful labels": list_suspects,
+        "learning curve": lambda: learning_curve(data, fast),
+        "search for shortcuts": lambda: find_shortcut(data, fast),
+        "backtest": lambda: None if times is None else backtest(data, best, times, settings.time_zone),
+    }
+    fast.prepare(data)  # Else each thread would count the same n-grams.
+    suspects, curve, shortcut, forecast = in_threads(lambda name: attempt(name, checks[name]), list(checks))
+    return Diagnosis(suspects, curve, shortcut, forecast, tuple(sorted(failures)))
