@@ -120,6 +120,8 @@ class TextFile:
             yield self._encode(cut_short)
 
     def _encode(self, piece: str) -> bytes:
+        if piece.isascii():
+            return piece.encode()
         self._unreadable += piece.count(_UNREADABLE)
         return piece.replace(_UNREADABLE, "\ufffd").encode(errors="replace")
 
@@ -143,7 +145,9 @@ class TextFile:
 
 def _is_whole_utf8(block: bytes, decoder: codecs.IncrementalDecoder) -> bool:
     """Return whether decoding would give the block back. Arrow tells ten times as quickly."""
-    if not isinstance(decoder, utf_8.IncrementalDecoder | utf_8_sig.IncrementalDecoder) or any(decoder.getstate()):
+    if not isinstance(decoder, utf_8.IncrementalDecoder | utf_8_sig.IncrementalDecoder) or any(
+        decoder.getstate()
+    ):
         return False
     try:
         pa.array([block]).cast(pa.string())
