@@ -109,7 +109,9 @@ def main(source: str, rows: int) -> None:
                 for name, command in commands(made_up(corpus.drop(training.index), size), Path(folder)):
                     process = run([*MOODLINE, *command])
                     found.setdefault(name, []).append(f"{process.seconds:.1f} s, {process.gigabytes:.2f} GB")
-    print_table(["Command", *(f"{size:,} rows" for size in sizes)], ([name, *each] for name, each in found.items()))
+    print_table(
+        ["Command", *(f"{size:,} rows" for size in sizes)], ([name, *each] for name, each in found.items())
+    )
 
 
 if __name__ == "__main__":

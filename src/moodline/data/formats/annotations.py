@@ -136,9 +136,10 @@ class AnnotationReader(Reader):
         """Return, for each record, the answers to each question."""
         table: pa.RecordBatch = chunk.whole
         found: list[_Votes] = []
+        names = table.schema.names
         for values in zip(*map(as_values, table.columns), strict=True):
             votes = defaultdict(list)
-            for question, answer in self._tool.answers(dict(zip(table.schema.names, values, strict=True))):
+            for question, answer in self._tool.answers(dict(zip(names, values, strict=True))):
                 name = self._renamed_questions.get(question, question)
                 for vote in answer if isinstance(answer, list) else [answer]:
                     if vote not in (None, ""):
@@ -153,6 +154,8 @@ def _answers(records: list[_Votes], question: str) -> pa.Array:
     def answer(votes: list[Any]) -> Any:
         if not votes or not all(isinstance(vote, str) for vote in votes):
             return votes or None
+        if len(votes) == 1:
+            return votes[0]
         top, count = Counter(votes).most_common(1)[0]
         return top if 2 * count > len(votes) else sorted(votes)
 

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 Record = dict[str, Any]
+_SCALARS = (str, int, float)
 
 
 def field(value: Any, path: tuple[str, ...]) -> Any:
@@ -22,7 +23,7 @@ def first(record: Record, paths: str) -> Any:
     """Return the first text or number at the dotted paths in `a.b|c`, preferring one that is not empty."""
     found = None
     for path, _ in _parse(paths):
-        if isinstance(value := field(record, path), str | int | float):
+        if path[0] in record and isinstance(value := field(record, path), _SCALARS):
             if value != "":
                 return value
             found = value

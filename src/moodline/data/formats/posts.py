@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from moodline.data.formats.fields import Record, field, first, has, objects_in
@@ -14,6 +15,8 @@ _PAGE_FIELDS = frozenset(
     | {"meta", "includes", "errors", "__twarc", "search_metadata"}
 )
 _POST_TEXT_WORDS = TEXT_WORDS - REMARK_WORDS
+_RECOGNITION_ITEMS = 5_000
+"""Of each record: an outbox is a single one."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Platform:
         kinds = Counter(
             "post" if self._is_post(item, parent) else "notice" if self._is_notice(item) else "other"
             for record in records
-            for item, parent in self._items(record)
+            for item, parent in islice(self._items(record), _RECOGNITION_ITEMS)
             if isinstance(item, dict)
         )
         return 2 if kinds["post"] > kinds["other"] else int(set(kinds) == {"notice"})
