@@ -1,5 +1,6 @@
 """Files that look like something else: damaged UTF-8, tar archives, ragged lines, indented sheets."""
 
+import codecs
 import gzip
 import io
 import tarfile
@@ -8,6 +9,7 @@ import pytest
 import xlsxwriter
 
 from moodline.data import files
+from moodline.data.formats.decoding import TextFile
 from moodline.errors import MoodlineError
 from tests.data.exports import SAMPLES, score
 from tests.data.tables import ROWS, as_csv, pairs, read, save, set_aside
@@ -79,6 +81,18 @@ def test_ragged_lines_are_read_and_scored_with_every_cell(tmp_path, separator, h
     assert pairs(read(path, text="2", label="3")) == [(row[1], str(row[2])) for row in RATED]
     rows, _ = score(path, tmp_path)
     assert [list(filter(None, row.values()))[:-1] for row in rows] == [list(map(str, row)) for row in RATED]
+
+
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+@pytest.mark.parametrize("block_bytes", range(200, 204))
+def test_blocks_may_end_inside_a_character_whole_or_broken(tmp_path, monkeypatch, mark, block_bytes):
+    monkeypatch.setattr(files, "BLOCK_BYTES", block_bytes)
+    # A block that ends in the first byte of a character, and then one that is valid by itself.
+    broken = (mark + ARABIC.encode()).ljust(block_bytes - 1, b"x") + b"\xd8" + b"y" * block_bytes
+    content = broken + f"{ARABIC} 😍\n".encode() * 40
+    (path := tmp_path / "tweets.txt").write_bytes(content)
+    decoded = b"".join(TextFile(files.File(path.name, path), None).blocks())
+    assert decoded == content.decode("utf-8-sig", "replace").encode()
 
 
 def test_a_late_line_with_the_most_ratings_keeps_them_all(tmp_path, monkeypatch):

@@ -36,6 +36,13 @@ def test_it_equals_a_slow_and_obvious_reference(texts):
     assert preprocessed(tokens, Steps(negation=True)) == [tokens_of(text) for text in texts]
 
 
+@given(st.lists(st.tuples(st.integers(0, 140), tweets), max_size=6))
+def test_what_follows_a_long_run_of_plain_letters_is_read_the_same(parts):
+    texts = [("ab " * 50)[:length] + tweet for length, tweet in parts]
+    tokens = tokenise(texts, Steps(repair=False, hashtag_words=False))
+    assert preprocessed(tokens, Steps(negation=True)) == [tokens_of(text) for text in texts]
+
+
 @given(tweets)
 def test_both_normal_forms_give_the_same_tokens(text):
     composed, decomposed = (unicodedata.normalize(form, text) for form in ("NFC", "NFD"))

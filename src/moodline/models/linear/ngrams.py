@@ -124,7 +124,11 @@ def _room(tokens: TokenArrays, ngrams: Numbers) -> tuple[int, int, int]:
         characters = places
         for token in range(np.uint64(bounds[0]), np.uint64(bounds[-1])):
             characters += sizes[token]
-    return places, characters, places * (longest + reach + 4 * cues) + characters * count_bits(letter_runs)
+    return (
+        places,
+        characters,
+        places * (max(longest, 1) + reach + 4 * cues) + characters * count_bits(letter_runs),
+    )
 
 
 @kernel
