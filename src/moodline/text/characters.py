@@ -101,19 +101,21 @@ def _fold(
     """Fill `tagged`, and move `bounds`. Return its size, if all was described, and if there were marks."""
     at, written, row, are_described, has_marks = 0, 0, 0, True, False
     while True:
-        end = plain_end(values, at)
+        end = plain_end(values, at, len(_ASCII))
         row = shift_bounds(bounds, row, end, written - at)
         for step in range(end - at):
             tagged[np.uint64(written + step)] = _ASCII[values[np.uint64(at + step)]]
         written += end - at
         if row == len(bounds):
             return written, are_described, has_marks
-        point, at = values[end], end + 1
-        are_described &= folds[point, _IS_DESCRIBED] != 0
-        has_marks |= folds[point, 0] & MARK != 0
-        for part in range(_MAX_FOLD_LENGTH):
-            tagged[np.uint64(written)] = folds[point, part]
-            written += folds[point, part] != 0
+        at = bounds[row]  # The rest of this text is likely to have more that is not ASCII.
+        for point in values[end:at]:
+            are_described &= folds[point, _IS_DESCRIBED] != 0
+            has_marks |= folds[point, 0] & MARK != 0
+            for part in range(_MAX_FOLD_LENGTH):
+                if folds[point, part]:
+                    tagged[np.uint64(written)] = folds[point, part]
+                    written += 1
 
 
 _describe(np.arange(128, dtype=np.uint32))

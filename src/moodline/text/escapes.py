@@ -10,7 +10,7 @@ from moodline.kernels.parallel import kernel
 from moodline.text.inputs import Points
 from moodline.text.plain import plain_end, shift_bounds
 
-_MAX_NAME_LENGTH = 8
+_MAX_NAME_LENGTH, _ALL_POINTS = 8, 0x110000
 _AMPERSAND, _SEMICOLON, _HASH, _BACKSLASH, _U, _X, _ZERO, _A = map(ord, "&;#\\ux0a")
 _NAMED = sorted(
     (int.from_bytes(name.encode()), point) for name, point in (name2codepoint | {"apos": 39}).items()
@@ -28,7 +28,7 @@ def unescape(points: Points) -> Points:
 def _unescape(values: NDArray[np.uint32], bounds: NDArray[np.int64]) -> int:
     at = written = row = 0
     while True:
-        end = plain_end(values, at)
+        end = plain_end(values, at, _ALL_POINTS)
         row = shift_bounds(bounds, row, end, written - at)
         for step in range(end - at if written < at else 0):
             values[np.uint64(written + step)] = values[np.uint64(at + step)]
