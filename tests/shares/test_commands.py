@@ -1,6 +1,7 @@
 """`trends`, `score --by` and `moodline.trends`, with a real model in a real registry."""
 
 import json
+import os
 import shlex
 
 import numpy as np
@@ -96,6 +97,12 @@ def test_without_labels_it_counts_and_names_a_sample_command_that_works(run, twe
     shown = run("trends tweets.csv --by brand --labelled sample.xlsx")
     assert "95% interval" in shown
     assert "Comparisons: " in shown
+
+
+def test_the_next_sample_can_be_moved_beside_the_last_without_replacing_it(run, tweets):
+    os.mkdir("labelled")
+    tweets.sample(60, random_state=0)[["text", "label"]].to_excel("labelled/sample.xlsx", index=False)
+    assert " -o sample-2.xlsx " in run("trends tweets.csv --labelled labelled --json")["next_step"]
 
 
 def test_score_gives_the_same_shares_as_trends(run, tweets):

@@ -2,10 +2,10 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from itertools import chain, count, filterfalse
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -97,10 +97,17 @@ def next_step(settings: TrendsSettings, shares: Shares) -> str | None:
     options += [("labelled", _as_argument(each, "LABELLED.csv")) for each in settings.labelled]
     options += [("every", settings.every)] if settings.every else []
     source = _as_argument(settings.source, "TWEETS.csv")
-    numbered = (f"sample-{number}.xlsx" for number in count(2))
-    output = next(filterfalse(os.path.lexists, chain(["sample.xlsx"], numbered)))
+    output = _free_name(settings.labelled)
     flags = (word for name, value in options for word in (f"--{name.replace('_', '-')}", value))
     return shlex.join(["moodline", "sample", source, "-n", str(size), "-o", output, *flags])
+
+
+def _free_name(labelled: Iterable[str]) -> str:
+    """Name a new sample so that it replaces nothing here, nor once it is moved beside the labelled ones."""
+    paths = [Path(each).expanduser() for each in labelled]
+    folders = [Path(), *paths, *(path.parent for path in paths)]
+    names = chain(["sample.xlsx"], (f"sample-{number}.xlsx" for number in count(2)))
+    return next(name for name in names if not any(os.path.lexists(folder / name) for folder in folders))
 
 
 def _as_argument(location: str, for_a_frame: str) -> str:
