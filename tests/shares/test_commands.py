@@ -1,8 +1,8 @@
 """`trends`, `score --by` and `moodline.trends`, with a real model in a real registry."""
 
 import json
-import os
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -100,8 +100,8 @@ def test_without_labels_it_counts_and_names_a_sample_command_that_works(run, twe
 
 
 def test_the_next_sample_can_be_moved_beside_the_last_without_replacing_it(run, tweets):
-    os.mkdir("labelled")
-    tweets.sample(60, random_state=0)[["text", "label"]].to_excel("labelled/sample.xlsx", index=False)
+    Path("labelled").mkdir()
+    tweets.sample(12, random_state=0)[["text", "label"]].to_excel("labelled/sample.xlsx", index=False)
     assert " -o sample-2.xlsx " in run("trends tweets.csv --labelled labelled --json")["next_step"]
 
 
