@@ -133,7 +133,7 @@ def recipes(
 
 def joined(one: Subset, other: Subset) -> Subset:
     arrays = (np.append(getattr(one, name), getattr(other, name)) for name in ("labels", "keys", "groups"))
-    return Subset(pa.concat_tables([one.rows, other.rows]), *arrays)
+    return Subset(pa.concat_tables([one.rows, other.rows], promote_options="default"), *arrays)
 
 
 def true_score(contender: Candidate, corpus: Corpus) -> float:
