@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from moodline.data.cells import is_blank
-from moodline.data.formats.decoding import read_ahead
 from moodline.data.keywords import PREDICTED_LABEL
 from moodline.data.sources import Source
 from moodline.data.unlabelled import UnlabelledBatch, UnlabelledSource, read_unlabelled
@@ -109,7 +108,7 @@ def write_scored(
             names = _rename_clashes(rows.table.schema.names, added.schema.names, scored.choices)
             yield pa.record_batch([*rows.table.columns, *added.columns], [*names, *added.schema.names])
 
-    write_table(read_ahead(batches()), output, raw=raw, inputs=unlabelled.files)
+    write_table(batches(), output, raw=raw, inputs=unlabelled.files)
     scored.choices = unlabelled.choices | scored.choices
     return scored
 
