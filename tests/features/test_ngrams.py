@@ -26,6 +26,10 @@ def plain_counts(words, ngrams):
     return Counter(runs + pairs + [line[i : i + n] for n in ngrams.letters for i in range(len(line) - n + 1)])
 
 
+def count_known(vocabulary, tokens):
+    return vocabulary._renumbered(count(tokens, vocabulary.ngrams))
+
+
 def matrix_of(counts, columns):
     return csr_array(
         (counts.values.astype(float), counts.columns, counts.bounds), (len(counts.bounds) - 1, columns)
@@ -65,7 +69,7 @@ def test_rare_ngrams_are_left_out():
 
 def test_past_a_limit_only_the_commoner_ngrams_are_kept():
     vocabulary, _ = Vocabulary.fit(tokenise(["tea cake scone", "tea cake", "tea"]), Ngrams(), 1, limit=2)
-    assert np.diff(vocabulary.count(tokenise(["tea", "cake", "scone"])).bounds).tolist() == [1, 1, 0]
+    assert np.diff(count_known(vocabulary, tokenise(["tea", "cake", "scone"])).bounds).tolist() == [1, 1, 0]
 
 
 def test_tfidf_equals_scikit_learns():
@@ -83,7 +87,7 @@ def test_tfidf_equals_scikit_learns():
 def test_a_word_that_tells_the_classes_apart_outweighs_one_that_does_not(weighting):
     vocabulary, counts = Vocabulary.fit(tokenise(["the good"] * 9 + ["the bad"] * 9), Ngrams(), 1)
     scales = weighting(frequencies(counts, len(vocabulary), np.arange(18), np.repeat(np.int32([0, 1]), 9), 2))
-    the, good = scales[vocabulary.count(tokenise("the good")).columns]
+    the, good = scales[count_known(vocabulary, tokenise("the good")).columns]
     assert good > 0 == pytest.approx(the)
 
 

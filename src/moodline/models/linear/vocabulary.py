@@ -50,10 +50,6 @@ class Vocabulary:
         vocabulary = cls(ngrams, np.flatnonzero(enough).astype(np.uint32))
         return vocabulary, vocabulary._renumbered(Counts(bounds_of(lengths), buckets, values))
 
-    def count(self, tokens: Tokens) -> Counts:
-        """Return the counts of known n-grams, by column."""
-        return self._renumbered(count(tokens, self.ngrams))
-
     def columns_of(self, buckets: Buckets) -> Buckets:
         """Replace each bucket by its column, in place, and return the array."""
         shares = np.array_split(buckets, 1 + len(buckets) // _BUCKETS_PER_THREAD)
