@@ -43,6 +43,45 @@ with prefect_server() as wait_for_server:
     job()
     flush_prefect_queues()
 """
+IN_AN_EVENT_LOOP = """
+import asyncio
+from prefect import flow, get_client, get_run_logger
+from prefect.client.schemas.filters import LogFilter
+from moodline.api.running import flush_prefect_queues
+
+@flow
+def job():
+    for number in range(500):
+        get_run_logger().info("line %d", number)
+
+async def cell():
+    with get_client(sync_client=True) as client:
+        run = job(return_state=True).state_details.flow_run_id
+        flush_prefect_queues()
+        logs = client.read_logs(LogFilter(flow_run_id={"any_": [run]}), offset=499)
+    print(*(each.message for each in logs))
+
+asyncio.run(cell())
+"""
+ONE_SERVER_AFTER_ANOTHER = """
+import os
+from prefect.settings import get_current_settings
+from moodline.deploy.addresses import publish_addresses
+from moodline.deploy.orchestration import prefect_server
+
+def show():
+    settings = get_current_settings()
+    print(settings.api.url, settings.ui_url, os.environ.get("PREFECT_API_URL"))
+
+with prefect_server():
+    pass
+show()
+with publish_addresses("http://127.0.0.1:1", "") as announce:
+    announce()
+    with prefect_server():
+        show()
+show()
+"""
 
 
 def test_a_server_named_in_dotenv_is_used_and_reached_past_a_proxy(prefect, prefect_api, home, monkeypatch):
@@ -67,6 +106,20 @@ def test_prefects_own_files_choose_the_server(prefect_api, home, monkeypatch, fi
     (home / file).write_text(content.replace("URL", prefect_api))
     chosen = subprocess.check_output([sys.executable, "-c", CHOSEN], cwd=home, text=True).strip()
     assert (chosen == prefect_api, chosen.startswith("http://127.0.0.1:")) == (is_named, True)
+
+
+@pytest.mark.end_to_end
+def test_a_notebook_follows_moodline_up_and_keeps_no_address_between_runs(home, monkeypatch):
+    monkeypatch.delenv("PREFECT_API_URL", raising=False)
+    shown = subprocess.check_output([sys.executable, "-c", ONE_SERVER_AFTER_ANOTHER], cwd=home, text=True)
+    up = "http://127.0.0.1:1"
+    assert shown.splitlines() == ["None None None", f"{up}/api {up} {up}/api", "None None None"]
+
+
+def test_logs_have_arrived_after_a_flush_in_a_notebooks_event_loop(prefect, home):
+    shown = subprocess.check_output([sys.executable, "-c", IN_AN_EVENT_LOOP], cwd=home, text=True)
+    assert "line 499" in shown
+    assert "Finished" in shown
 
 
 @pytest.mark.parametrize(

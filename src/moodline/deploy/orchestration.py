@@ -38,21 +38,38 @@ def prefect_server() -> Iterator[Callable[[], None]]:
     Import Prefect between entering and waiting, so that the import overlaps with the server's start.
     """
     if not os.environ.get(_API_URL) and (up := up_addresses()):
-        os.environ[_API_URL] = f"{up['prefect']}/api"
-    if os.environ.get(_API_URL) or _settings_name_a_server():
+        with _pointing_at(up["prefect"], ui=up["prefect"]):
+            yield lambda: None
+    elif os.environ.get(_API_URL) or _settings_name_a_server():
         yield lambda: None
-        return
-    port, log = free_port(), state_folder() / "prefect.log"
-    with start_prefect(port, log, temporary=True) as server:
-        os.environ[_API_URL] = f"http://{LOOPBACK}:{port}/api"
-        # Links to this run must work after the temporary server has gone.
-        os.environ.setdefault("PREFECT_UI_URL", f"http://{LOOPBACK}:{PREFECT_PORT}")
-        if imported := sys.modules.get("prefect.context"):
-            imported.refresh_global_settings_context()
-        try:
+    else:
+        port, log = free_port(), state_folder() / "prefect.log"
+        with (
+            start_prefect(port, log, temporary=True) as server,
+            # Links to this run must work after the temporary server has gone.
+            _pointing_at(f"http://{LOOPBACK}:{port}", ui=f"http://{LOOPBACK}:{PREFECT_PORT}"),
+        ):
             yield lambda: wait_until_listening(server, port, log)
-        finally:
-            del os.environ[_API_URL]
+
+
+@contextmanager
+def _pointing_at(server: str, ui: str) -> Iterator[None]:
+    """Set Prefect's addresses until the block ends. A notebook may outlive the server."""
+    addresses = {_API_URL: f"{server}/api", "PREFECT_UI_URL": ui}
+    added = {name: value for name, value in addresses.items() if not os.environ.get(name)}
+    os.environ.update(added)
+    _reload_settings()
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
+        _reload_settings()
+
+
+def _reload_settings() -> None:
+    if imported := sys.modules.get("prefect.context"):
+        imported.refresh_global_settings_context()
 
 
 def start_prefect(port: int, log: Path, temporary: bool) -> AbstractContextManager[subprocess.Popen[bytes]]:
