@@ -68,7 +68,7 @@ def analyse(frame, labelled, training=NO_TRAINING_ROWS, **options):
 
 
 def against_truth(frame, shares):
-    """Return each brand's and class's `estimate`, `low`, `high`, `truth` and whether it is `covered`."""
+    """Return each brand's and class's share and `truth`, and whether any interval has it `covered`."""
     truth = pd.crosstab(frame["brand"], frame["label"], normalize="index")
     table = pd.DataFrame(
         {
@@ -80,4 +80,6 @@ def against_truth(frame, shares):
         for group in shares.groups
         for label, share in group["shares"].items()
     )
+    if not shares.corrected:
+        return table
     return table.assign(covered=table["truth"].between(table["low"] - 1e-9, table["high"] + 1e-9))

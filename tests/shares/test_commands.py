@@ -91,7 +91,7 @@ def test_without_labels_it_counts_and_names_a_sample_command_that_works(run, twe
     assert "uncorrected" in run("trends tweets.csv --by brand")
 
     run(found["next_step"].removeprefix("moodline "))
-    sheet = pd.read_excel("sample.xlsx")
+    sheet = pd.read_excel("sample.xlsx", engine="openpyxl")
     sheet["label"] = sheet["text"].map(tweets.set_index("text")["label"])[:200]
     sheet.sort_values("text").to_excel("sample.xlsx", index=False)
     shown = run("trends tweets.csv --by brand --labelled sample.xlsx")
@@ -147,7 +147,7 @@ def test_a_model_that_hides_its_training_rows_cannot_be_corrected(tweets, export
 
 def test_a_sample_is_read_despite_column_names_that_were_meant_for_another_file(run, tweets):
     run("sample tweets.csv -n 60 -o sample.xlsx")
-    sheet = pd.read_excel("sample.xlsx")
+    sheet = pd.read_excel("sample.xlsx", engine="openpyxl")
     sheet.assign(label=sheet["text"].map(tweets.set_index("text")["label"])).to_excel(
         "sample.xlsx", index=False
     )

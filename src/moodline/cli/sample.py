@@ -1,10 +1,9 @@
 """The `moodline sample` command: draws random tweets to label."""
 
 import os
-import re
 import shlex
 import zlib
-from itertools import count
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
 
 _USUAL_CLASSES = ("negative", "neutral", "positive")
 _MAX_TWEETS = 100_000
-_NUMBERED = re.compile(r"(.*?)[-_ ]?\d*((?:\.[a-z]+)*)", re.IGNORECASE | re.DOTALL)
-_ONLY_FOR_SAMPLE = ("size", "output", "classes", "seed", "tool")
 
 
 @click.command()
@@ -62,6 +59,7 @@ def sample(
     from moodline.cli import terminal
     from moodline.config.file import trends_settings
     from moodline.data.sources import describe
+    from moodline.shares.commands import command, free_name, namesakes
     from moodline.shares.labelled import read_taken
     from moodline.shares.sample_files import IMPORT_FORMATS, check_name, sample_table, write_sample
     from moodline.shares.sampling import draw
@@ -69,16 +67,23 @@ def sample(
     if as_json and output == "-":
         raise click.UsageError("--json and `-o -` would both write to standard output: name an output file.")
     check_name(output, tool)
-    path = Path(output).expanduser()
+    path, settings = Path(output).expanduser(), trends_settings(given)
     if output != "-" and os.path.lexists(path):
+        both = replace(settings, labelled=(*settings.labelled, output))
+        options = (
+            ("-n", size),
+            ("-o", free_name(path, both.labelled)),
+            ("--for", tool),
+            ("--classes", classes),
+        )
         raise MoodlineError(
             f"{output} exists and may hold labels, so it is never written over; "
-            f"to draw more tweets, run: {_top_up(output)}"
+            f"to draw more tweets, run: {command('sample', both, *options, ('--seed', seed))}"
         )
-    settings = trends_settings(given)
-    offered = _classes(classes, settings.name)
+    of_model = _classes_of_model(settings.name) if classes is None else None
+    offered = of_model or _listed_classes(classes, settings.name)
     # A forgotten --labelled must not draw the same tweets again, but a seed must repeat its draw.
-    nearby = _namesakes(path) if seed is None and output != "-" else []
+    nearby = namesakes(path) if seed is None and output != "-" else []
     taken, earlier = read_taken(settings.labelled, settings, nearby)
     seed = zlib.crc32(os.fsencode(path.name)) if seed is None else seed
     drawn = draw(settings, size, seed, taken)
@@ -97,7 +102,11 @@ def sample(
     for note in notes:
         terminal.note(note, "yellow")
     steps = IMPORT_FORMATS[tool].steps(output, offered) if tool else [about[0]]
-    next_step = _command("trends", ["EXPORTED_FILE"] if tool else [*earlier, output], _ONLY_FOR_SAMPLE)
+    filled = ["EXPORTED_FILE"] if tool else [*earlier, output]
+    if not of_model:
+        training = shlex.join(["moodline", "train", filled[-1]])
+        steps.append(f"If no model has these classes yet, train one on the labels: {training}")
+    next_step = command("trends", replace(settings, labelled=(*settings.labelled, *filled)))
     if as_json:
         summary = {"output": output, "drawn": len(drawn), "weight": drawn.weight, "rows": drawn.rows}
         summary |= {"by": list(drawn.by), "every": drawn.every, "groups": drawn.groups}
@@ -111,19 +120,24 @@ def sample(
     return None
 
 
-def _classes(listed: str | None, name: str | None) -> tuple[str, ...]:
-    """Return the classes that were listed, else the model's, else the usual three."""
+def _classes_of_model(name: str | None) -> tuple[str, ...] | None:
+    """Return the classes of the named model or the champion, or None if there is neither."""
     from moodline.registry.loading import find_model, model_name, names_a_version, open_store
 
-    if listed is not None:
-        if name:
-            raise MoodlineError("--classes and --name both give the classes; give only one of them.")
-        if len(classes := tuple(dict.fromkeys(split_commas([listed])))) < 2:
-            raise MoodlineError("--classes needs at least two, as in --classes negative,positive.")
-        return classes
     if name or names_a_version(None) or open_store().champion(model_name(None)):
         return tuple(find_model(name).model.classes)
-    return _USUAL_CLASSES
+    return None
+
+
+def _listed_classes(listed: str | None, name: str | None) -> tuple[str, ...]:
+    """Return the classes that were listed, else the usual three."""
+    if listed is None:
+        return _USUAL_CLASSES
+    if name:
+        raise MoodlineError("--classes and --name both give the classes; give only one of them.")
+    if len(classes := tuple(dict.fromkeys(split_commas([listed])))) < 2:
+        raise MoodlineError("--classes needs at least two, as in --classes negative,positive.")
+    return classes
 
 
 def _about(drawn: "Draw", source: str, classes: tuple[str, ...]) -> list[str]:
@@ -136,40 +150,3 @@ def _about(drawn: "Draw", source: str, classes: tuple[str, ...]) -> list[str]:
         + (f", in proportion by {spread}" if spread else "")
         + f". Each has the weight {drawn.weight:,.1f}.",
     ]
-
-
-def _stem_and_suffix(name: str) -> tuple[str, ...]:
-    """Split `sample-2.xlsx` into `sample` and `.xlsx`."""
-    match = _NUMBERED.fullmatch(name)
-    return match.groups() if match else (name, "")
-
-
-def _namesakes(path: Path) -> list[str]:
-    """Return the files beside this one whose names differ only in a number."""
-    beside = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
-    return [str(each) for each in beside if _stem_and_suffix(each.name) == _stem_and_suffix(path.name)]
-
-
-def _top_up(output: str) -> str:
-    """Return this command again, leaving out the output's tweets and writing to the next free name."""
-    path = Path(output).expanduser()
-    stem, suffix = _stem_and_suffix(path.name)
-    names = (path.with_name(f"{stem}-{number}{suffix}") for number in count(2))
-    free = next(name for name in names if not os.path.lexists(name))
-    return _command("sample", [output], output=str(free))
-
-
-def _command(name: str, labelled: list[str], without: tuple[str, ...] = (), **changes: Any) -> str:
-    """Return a command with the options of the running one, and more labelled files."""
-    from moodline.data.sources import describe
-
-    context = click.get_current_context()
-    values: dict[str, Any] = context.params | changes | dict.fromkeys((*without, "as_json"))
-    values["labelled"] = tuple(dict.fromkeys(map(describe, [*values["labelled"], *labelled])))
-    source = str(values["source"])
-    words = ["moodline", name, source if source == "-" else describe(source)]
-    for option in context.command.params[1:]:
-        value = values[str(option.name)]
-        for each in value if isinstance(value, tuple) else [] if value is None else [value]:
-            words += [option.opts[0], str(each)]
-    return shlex.join(words)

@@ -1,11 +1,7 @@
 """Reads tweets and a labelled sample of them, and returns their shares, changes and themes."""
 
-import os
-import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +16,9 @@ from moodline.models.model import ADOPTED
 from moodline.registry.layout import Version
 from moodline.registry.loading import LoadedModel, find_model
 from moodline.registry.rows import exported_training_rows, load_training_rows
-from moodline.settings import FrameLocation, ReadOptions
 from moodline.settings.trends import TrendsSettings
 from moodline.shares.changes import STEADY_WITHIN
+from moodline.shares.commands import command, free_name
 from moodline.shares.corrector import Corrector
 from moodline.shares.counting import ShareCounter
 from moodline.shares.groups import Grouping
@@ -81,38 +77,11 @@ def counting(
 
 def next_step(settings: TrendsSettings, shares: Shares) -> str | None:
     """Return the `sample` command that would correct the shares, or settle the nearest open comparison."""
-    if shares.corrected:
-        size = min(filter(None, (change["more_labels"] for change in shares.changes)), default=None)
-        if not size:
-            return None
-    else:
-        size = _FIRST_SAMPLE
-    names = [field.name for field in fields(ReadOptions) if field.name != "topic"] + ["name"]
-    options = [
-        (name, ",".join(value) if isinstance(value, tuple) else value)
-        for name in names
-        if (value := getattr(settings, name))
-    ]
-    options += [("by", column) for column in settings.by]
-    options += [("labelled", _as_argument(each, "LABELLED.csv")) for each in settings.labelled]
-    options += [("every", settings.every)] if settings.every else []
-    source = _as_argument(settings.source, "TWEETS.csv")
-    output = _free_name(settings.labelled)
-    flags = (word for name, value in options for word in (f"--{name.replace('_', '-')}", value))
-    return shlex.join(["moodline", "sample", source, "-n", str(size), "-o", output, *flags])
-
-
-def _free_name(labelled: Iterable[str]) -> str:
-    """Name a new sample so that it replaces nothing here, nor once it is moved beside the labelled ones."""
-    paths = [Path(each).expanduser() for each in labelled]
-    folders = [Path(), *paths, *(path.parent for path in paths)]
-    names = chain(["sample.xlsx"], (f"sample-{number}.xlsx" for number in count(2)))
-    return next(name for name in names if not any(os.path.lexists(folder / name) for folder in folders))
-
-
-def _as_argument(location: str, for_a_frame: str) -> str:
-    return (
-        for_a_frame if isinstance(location, FrameLocation) or location == "-" else sources.describe(location)
+    asked = (change["more_labels"] for change in shares.changes if change["more_labels"])
+    if not (size := min(asked, default=None) if shares.corrected else _FIRST_SAMPLE):
+        return None
+    return command(
+        "sample", settings, ("-n", size), ("-o", free_name(Path("sample.xlsx"), settings.labelled))
     )
 
 
