@@ -94,8 +94,8 @@ def test_the_largest_groups_are_shown_and_the_rest_counted(show):
     summary["totals"].reverse()
     page = show(summary)
     assert page.locator(".multiples figcaption b").all_inner_texts() == [f"topic {n}" for n in range(12)]
-    assert "The table has 88 more" in page.inner_text("#periods")
-    assert "The table has 76 more" in page.inner_text("#groups")
+    assert "12 largest of 100 groups" in page.inner_text("#periods")
+    assert "24 largest of 100 groups" in page.inner_text("#groups")
 
 
 def test_five_classes_have_five_colours_in_both_themes_and_print_is_dark_on_white(show):

@@ -53,6 +53,11 @@ def test_the_labels_that_are_asked_for_narrow_the_interval_as_promised():
     assert changes(frame, 30_000)[0]["verdict"] == "steady"
 
 
+def test_the_headline_never_rounds_a_share_to_none():
+    frame = simulate(1000, brands=1).assign(label=["negative"] * 3 + ["neutral"] * 997)
+    assert headline(analyse(frame, frame), CLASSES, None).startswith("<1% of the 1,000 tweets are negative")
+
+
 def test_few_groups_are_compared_in_pairs_and_many_with_the_rest():
     few, many = (simulate(1000, brands) for brands in (3, 12))
     assert {(each["from"], each["to"]) for each in changes(few, 1000, every="all")} == {

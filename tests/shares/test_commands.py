@@ -172,3 +172,25 @@ def test_a_frames_periods_intervals_and_named_index_are_read_as_they_print(tweet
     result = moodline.trends(frame, by=by, time="created_at", name=exported, report=home / "page.html")
     assert set(result.shares["week"]) == {"2024-02-26/2024-03-03"}
     assert (result.shares["period"].nunique(), result.report) == (3, home / "page.html")
+
+
+def test_a_class_that_the_model_mostly_mistakes_gets_no_themes_from_its_guesses(run, tweets):
+    def classes_with_themes(found):
+        return {theme["class"] for theme in found["themes"] if theme["count"] > 5}
+
+    assert "negative" in classes_with_themes(run("trends tweets.csv --labelled labelled.csv --json"))
+    labelled = pd.read_csv("labelled.csv").replace({"label": {"negative": "neutral"}})
+    labelled.to_csv("labelled.csv", index=False)
+    found = run("trends tweets.csv --labelled labelled.csv --json")
+    assert classes_with_themes(found) == {"positive"}
+    assert "mostly wrong where it says negative" in " ".join(found["notes"])
+
+
+def test_the_terminal_shows_what_the_figures_rest_on(run, tweets):
+    tweets.drop(columns=["label", "created_at"]).to_csv("undated.csv", index=False)
+    assert "name one with --time" in run("trends undated.csv")
+    shown = run("trends tweets.csv --labelled labelled.csv --every hour")
+    assert ["hour", "rows", "labelled", "negative", "neutral", "positive"] in map(
+        str.split, shown.splitlines()
+    )
+    assert "too few tweets: try a longer --every" in shown

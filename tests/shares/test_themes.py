@@ -152,3 +152,8 @@ def test_shuffled_days_give_no_rise(airline):
     orders = (np.random.default_rng(seed).permutation(len(table)) for seed in range(5))
     assert rises(table["period"])
     assert not any(rises(table["period"].take(order)) for order in orders)
+
+
+def test_dropped_labels_are_no_class_to_describe():
+    kinds = ("the zebra crossing {}", 30, 0, None), ("cheap watches {}", 200, 2, None)
+    assert "zebra crossing" in themes_of(*kinds, classes=("roads", "other"))

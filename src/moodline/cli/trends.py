@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from moodline.cli.options import READING, as_json, grouping_options, name_or_folder, settings_options
+from moodline.output.percentages import whole_percent
 
 _MAX_ROWS_SHOWN, _MAX_CHANGES_SHOWN, _MAX_THEMES_SHOWN = 40, 8, 6
 
@@ -56,18 +57,23 @@ def show_shares(
 
     everything, *groups = records
     largest = sorted(sorted(range(len(groups)), key=lambda at: -groups[at]["rows"])[:_MAX_ROWS_SHOWN])
-    names = [*by, *["period"] * any(group["period"] for group in groups)] or [""]
+    names = [
+        *by,
+        *["week of" if every == "week" else str(every)] * any(group["period"] for group in groups),
+    ] or [""]
+    is_corrected = next(iter(everything["shares"].values()))["low"] is not None
+    counts = ["rows", "labelled"] if is_corrected else ["rows"]
 
     def place(group: dict[str, Any]) -> list[str]:
         period = period_name(group["period"], every) if group["period"] else "(no time)"
         return [*(value or "(blank)" for value in group["by"].values()), period][: len(names)]
 
     def figures(group: dict[str, Any]) -> list[str]:
-        return [f"{group['rows']:,}", *map(_share, group["shares"].values())]
+        return [*(f"{group[count]:,}" for count in counts), *map(_share, group["shares"].values())]
 
     rows = [[*place(groups[at]), *figures(groups[at])] for at in largest if by or every]
     rows.append(["all rows", *[""] * (len(names) - 1), *figures(everything)])
-    print_table([*names, "rows", *everything["shares"]], rows, range(len(names)), aside=aside)
+    print_table([*names, *counts, *everything["shares"]], rows, range(len(names)), aside=aside)
     if len(groups) > len(largest):
         note(f"These are the largest of {len(groups):,}; --json gives them all.")
 
@@ -75,13 +81,13 @@ def show_shares(
 def _share(share: dict[str, float]) -> str:
     if share["low"] is None:
         return f"{share['estimate']:.1%}"
-    return f"{share['estimate']:.0%} ({100 * share['low']:.0f}-{100 * share['high']:.0f})"
+    return f"{whole_percent(share['estimate'])} ({100 * share['low']:.0f}-{100 * share['high']:.0f})"
 
 
 def _show(summary: dict[str, Any]) -> None:
     from moodline.cli.terminal import line
     from moodline.output.changes import describe_change
-    from moodline.shares.changes import CHANGED
+    from moodline.shares.changes import CHANGED, TOO_FEW_TWEETS
 
     everything, *totals = summary["totals"]
     line(summary["headline"], "bold")
@@ -100,6 +106,9 @@ def _show(summary: dict[str, Any]) -> None:
         undecided = sum(change["verdict"].startswith("cannot") for change in summary["changes"])
         steady = len(summary["changes"]) - len(real) - undecided
         line(f"Comparisons: {len(real):,} changed, {steady:,} steady, {undecided:,} cannot tell.")
+        if 2 * (few := sum(change["verdict"] == TOO_FEW_TWEETS for change in summary["changes"])) > undecided:
+            remedies = ["a longer --every"] * bool(summary["every"]) + ["fewer groups"] * bool(summary["by"])
+            line(f"For {few:,} of them there are too few tweets: try {' or '.join(remedies)}.")
     for kind, label in dict.fromkeys((theme["kind"], theme["class"]) for theme in summary["themes"]):
         phrases = [
             each["phrase"] for each in summary["themes"] if (each["kind"], each["class"]) == (kind, label)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from datetime import datetime
 from itertools import chain
 from typing import Any
 
@@ -22,7 +23,7 @@ def log_trends(run: Run, settings: TrendsSettings, summary: Mapping[str, Any]) -
     totals = {each["period"]: each for each in chain(summary["groups"], summary["totals"]) if not each["by"]}
     metrics |= _share_metrics("share", totals.pop(None))
     if totals:
-        metrics |= _share_metrics("latest_share", totals[max(totals)])
+        metrics |= _share_metrics("latest_share", totals[max(totals, key=datetime.fromisoformat)])
     labelled = ", ".join(map(without_credentials, settings.labelled))
     params = asdict(settings) | {"labelled": labelled, "every": summary["every"]}
     log(run.id, metrics=metrics, params=params, tags={"moodline.headline": summary["headline"]})

@@ -4,6 +4,7 @@ The charts are SVG written by the template. Importing matplotlib would take long
 """
 
 import re
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from markupsafe import Markup
 from moodline.output.changes import period_name
 from moodline.output.escaping import printable
 from moodline.output.files import atomic_write
+from moodline.output.percentages import whole_percent
 from moodline.report.classes import class_styles
 from moodline.report.templates import new_environment
 from moodline.report.trends_charts import MIN_ROWS_IN_LINE, TimeAxis, draw_line, top_of_scale
@@ -34,7 +36,7 @@ def write_trends_report(path: Path, summary: dict[str, Any]) -> None:
     """Write the page for `summary`, the result of a trend analysis."""
     groups = gather_groups(summary)
     everything, largest = groups[()], largest_groups(groups)
-    starts = sorted(everything.periods)
+    starts = sorted(everything.periods, key=datetime.fromisoformat)
     page = _templates.get_template("trends.html").render(
         summary,
         styles=class_styles(summary["classes"]),
@@ -54,11 +56,6 @@ def write_trends_report(path: Path, summary: dict[str, Any]) -> None:
         draft.write_text(page, encoding="utf-8")
 
 
-def _percent(share: float) -> str:
-    """Round to a whole percentage, but never to none or all of the tweets unless it is so."""
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
-
-
 def _keep_order(sentence: str) -> str:
     """Put a left-to-right mark after each Arabic or Hebrew name, or the figures after it would move."""
     return _RIGHT_TO_LEFT_RUN.sub("\\g<0>\u200e", sentence)
@@ -71,7 +68,7 @@ def _without_controls(value: Any) -> Any:
 _templates = new_environment(finalize=_without_controls)
 _templates.globals |= {"draw_line": draw_line, "top_of_scale": top_of_scale, "min_rows": MIN_ROWS_IN_LINE}
 _templates.filters |= {
-    "percent": _percent,
+    "percent": whole_percent,
     "points": lambda share: f"{100 * abs(share):.1f}",
     "signed": lambda share: f"{100 * share:+.1f}".replace("-", "−"),
     "tuple": tuple,

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from moodline.data import sources
 from moodline.data.example import EXAMPLE_WARNING
 from moodline.data.scoring import Classifier, Scored
+from moodline.data.training_rows import UNKNOWN
 from moodline.data.unlabelled import UnlabelledSource, read_unlabelled
 from moodline.errors import MoodlineError
 from moodline.models.model import ADOPTED
@@ -45,6 +47,14 @@ def analyse(settings: TrendsSettings, found: LoadedModel | None = None) -> dict[
     notes = [EXAMPLE_WARNING] * found.is_example + shares.notes
     if left_out := scored.rows - scored.labelled:
         notes.append(f"Rows that are blank, only a link or malformed were left out: {left_out:,}.")
+    corrector = counter.corrector if shares.corrected else None
+    mistaken = corrector.mistaken_classes(len(counter.classes)) if corrector else []
+    if mistaken:
+        names = " or ".join(counter.classes[label] for label in mistaken)
+        notes.append(f"The model is mostly wrong where it says {names}, so those guesses make no themes.")
+    choices = source.choices | grouping.choices
+    if not grouping.every and settings.every != "all":
+        choices.setdefault("time column", "none (name one with --time)")
     return vars(shares) | {
         "source": name,
         "model": found.name,
@@ -58,8 +68,8 @@ def analyse(settings: TrendsSettings, found: LoadedModel | None = None) -> dict[
         "headline": headline(shares, classes, grouping.every),
         "notes": notes,
         "next_step": next_step(settings, shares),
-        "choices": source.choices | grouping.choices,
-        "themes": _themes(counter, scored.labelled),
+        "choices": choices,
+        "themes": _themes(counter, scored.labelled, mistaken),
         "comparisons": len(shares.changes),
         "steady_within": STEADY_WITHIN,
     }
@@ -102,8 +112,16 @@ def _corrector(settings: TrendsSettings, found: LoadedModel) -> Corrector:
     )
 
 
-def _themes(counter: ShareCounter, rows: int) -> list[dict[str, Any]]:
+def _themes(counter: ShareCounter, rows: int, mistaken: list[int]) -> list[dict[str, Any]]:
+    """Find themes by each tweet's known label, or else by its predicted one unless that is `mistaken`."""
     tweets, groups = counter.tweets.rows, counter.grouping.groups
+    known, predicted = tweets["known"].to_numpy(), tweets["predicted"].to_numpy()
+    predicted = np.where(np.isin(predicted, mistaken), len(counter.classes), predicted)
     periods = pa.array([group.period for group in groups], pa.string()).take(tweets["group"])
+    columns = {
+        "text": tweets["text"],
+        "label": np.where(known == UNKNOWN, predicted, known),
+        "period": periods,
+    }
     names = {value for group in groups for value in group.values}
-    return find_themes(tweets.append_column("period", periods), counter.classes, rows, names)
+    return find_themes(pa.table(columns), counter.classes, rows, names)

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from scipy.special import ndtr
+from scipy.special import bdtr, ndtr
 
 from moodline.data.keys import keys_of
 from moodline.data.near_duplicates import copy_ids
@@ -23,6 +23,7 @@ MAX_GROUPS = 50_000
 """With labels. Each group takes about 50 kB."""
 _ROWS_TO_COMPARE = 20_000
 _MAX_UNMENTIONED_SHARE = 0.1
+_MIN_PRECISION = 1 / 3
 
 
 class Corrector:
@@ -80,6 +81,13 @@ class Corrector:
     def groups(self) -> NDArray[np.intp]:
         """The group of each labelled tweet that was found."""
         return self._found[self.is_found, 0].astype(np.intp)
+
+    def mistaken_classes(self, classes: int) -> list[int]:
+        """Return those of the model's classes in which its precision is plainly under `_MIN_PRECISION`."""
+        predicted = self._found[self.is_found, 1 : 1 + classes].argmax(axis=1)
+        right = predicted[predicted == self.sample.labels[self.is_found]]
+        hits, guesses = (np.bincount(each, minlength=classes) for each in (right, predicted))
+        return np.flatnonzero(bdtr(hits, guesses, _MIN_PRECISION) < 0.05).tolist()
 
     def evidence(self) -> tuple[Evidence, list[str]]:
         """Return the labelled tweets that can show how the model errs, and notes on those that cannot."""

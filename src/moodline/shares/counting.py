@@ -26,7 +26,7 @@ class ShareCounter:
         self.classes, self.grouping, self.corrector, self._classify = classes, grouping, corrector, classify
         self.answers = (*classes, UNSURE)
         self.tweets = Reservoir(SAMPLE_ROWS)
-        """A sample of the texts, with each one's group and its label: the known one, else the predicted."""
+        """A sample of the texts, with each one's group, predicted label, and known label or `UNKNOWN`."""
         self._counts = np.zeros((0, len(self.answers)), np.int64)
 
     def __call__(self, rows: UnlabelledBatch) -> pa.RecordBatch:
@@ -37,13 +37,14 @@ class ShareCounter:
         labels = pc.index_in(added[PREDICTED_LABEL], pa.array(self.answers)).fill_null(-1).to_numpy()
         self._counts = with_rows(self._counts, len(self.grouping))
         np.add.at(self._counts.reshape(-1), groups * len(self.answers) + labels, labels >= 0)
+        known: NDArray = np.full(len(labels), UNKNOWN)
         if self.corrector:
             probabilities = np.column_stack(added.columns[-len(self.classes) :])
             known = self.corrector.add(
                 rows.texts, groups, np.nan_to_num(probabilities, nan=1 / len(self.classes))
             )
-            labels = np.where(known == UNKNOWN, labels, known).astype(np.int32)
-        self.tweets.add(pa.table({"text": rows.texts.cast(pa.string()), "label": labels, "group": groups}))
+        texts = rows.texts.cast(pa.string())
+        self.tweets.add(pa.table({"text": texts, "predicted": labels, "known": known, "group": groups}))
         return added
 
     @property

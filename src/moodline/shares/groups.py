@@ -29,8 +29,8 @@ class Group(NamedTuple):
         return group_name(self.values)
 
     @property
-    def sort_key(self) -> tuple[tuple[str, ...], str]:
-        return self.values, self.period or ""
+    def sort_key(self) -> tuple[tuple[str, ...], float]:
+        return self.values, datetime.fromisoformat(self.period).timestamp() if self.period else -np.inf
 
 
 class Grouping:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from moodline.data.keywords import polarity_of
 from moodline.output.changes import describe_change
+from moodline.output.percentages import whole_percent
 from moodline.shares.changes import CHANGED, STEADY, STEADY_WITHIN
 from moodline.shares.results import Record, Shares
 
@@ -15,14 +16,13 @@ def headline(shares: Shares, classes: Sequence[str], every: str | None) -> str:
     negative = [label for label in classes if polarity_of(label) == -1]
     label = max(negative or classes, key=lambda label: overall["shares"][label]["estimate"])
     tweets = f"the {overall['rows']:,} tweets"
-    share, others = overall["shares"][label], (each for each in negative if each != label)
-    also = "".join(f", and {overall['shares'][each]['estimate']:.0%} {each}" for each in others)
+    share = {key: whole_percent(value or 0) for key, value in overall["shares"][label].items()}
+    others = (each for each in negative if each != label)
+    also = "".join(f", and {whole_percent(overall['shares'][each]['estimate'])} {each}" for each in others)
     if not shares.corrected:
-        return (
-            f"The model calls {share['estimate']:.0%} of {tweets} {label}{also}. That count is uncorrected."
-        )
-    interval = f"95% interval {share['low']:.0%} to {share['high']:.0%}"
-    level = f"{share['estimate']:.0%} of {tweets} are {label} ({interval}){also}."
+        return f"The model calls {share['estimate']} of {tweets} {label}{also}. That count is uncorrected."
+    interval = f"95% interval {share['low']} to {share['high']}"
+    level = f"{share['estimate']} of {tweets} are {label} ({interval}){also}."
     return f"{level} {_verdict(shares.changes, label, every)}".strip()
 
 

@@ -60,9 +60,10 @@ def work_out_shares(counter: ShareCounter) -> Shares:
         classes, figures = corrector.classes, np.dstack([estimates.shares, *estimates.intervals(random)])
         changes = find_changes(grouping, groups, estimates, classes)
         if without := np.count_nonzero(labelled[: len(cells)] == 0):
+            what = " and ".join(["groups"] * bool(grouping.by) + ["periods"] * bool(grouping.every))
             notes.append(
-                f"{without:,} of the {len(cells):,} groups and periods have no labels. Their shares assume"
-                " that the model errs there much as it does in the others."
+                f"There are no labels in {without:,} of the {len(cells):,} {what}. The shares there assume"
+                " that the model errs much as it does elsewhere."
             )
     else:
         classes, changes = counter.answers if counts[:, -1].any() else counter.classes, []

@@ -6,6 +6,7 @@ Near-duplicates, such as retweets, count in a theme's size. In its rank and in a
 import html
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def find_themes(
     """Return the common and the rising themes of each negative or positive class, best first.
 
     Args:
-        tweets: `text`, `label` (a position in `classes`) and `period` (its start in ISO form, or null).
+        tweets: `text`, `label` (a position in `classes`, or past them) and `period` (an ISO time, or null).
         classes: The names of the classes. If none is negative or positive, the largest few are described.
         total_rows: How many tweets there are, of which `tweets` may be a uniform sample.
         ignore: Names that are no themes, such as those of the groups.
@@ -64,8 +65,9 @@ def find_themes(
     is_distinct[np.unique(groups + labels.astype(np.uint64), return_index=True)[1]] = True
     phrases = find_phrases(read_words(texts, ignore), is_distinct, _MIN_TWEETS)
     corpus = _Corpus(texts, phrases, is_distinct, max(total_rows / len(texts), 1))
-    names = pc.unique(tweets["period"].cast(pa.string())).drop_null().sort()
-    periods = pc.index_in(tweets["period"].cast(pa.string()), names).fill_null(-1).to_numpy()
+    starts = tweets["period"].cast(pa.string())
+    names = sorted(starts.unique().drop_null().to_pylist(), key=datetime.fromisoformat)
+    periods = pc.index_in(starts, pa.array(names, pa.string())).fill_null(-1).to_numpy()
     described = _described_classes(classes, labels)
     themes = []
     for label in described:
@@ -79,7 +81,8 @@ def find_themes(
 def _described_classes(classes: Sequence[str], labels: NDArray[np.integer]) -> list[int]:
     if polar := [label for label, name in enumerate(classes) if polarity_of(name)]:
         return polar
-    by_size = np.argsort(-np.bincount(labels, minlength=len(classes)), kind="stable").tolist()
+    sizes = np.bincount(labels, minlength=len(classes))[: len(classes)]
+    by_size = np.argsort(-sizes, kind="stable").tolist()
     return sorted([label for label in by_size if not is_sentiment(classes[label])][:_MAX_UNNAMED_CLASSES])
 
 
@@ -122,7 +125,7 @@ def _common(corpus: _Corpus, in_class: Mask) -> Iterator[Theme]:
 
 
 def _rising(
-    corpus: _Corpus, in_class: Mask, periods: NDArray[np.int32], names: pa.Array, level: float
+    corpus: _Corpus, in_class: Mask, periods: NDArray[np.int32], names: list[str], level: float
 ) -> Iterator[Theme]:
     """Find the phrases that take a larger share of the class since some period than before it.
 
@@ -149,7 +152,7 @@ def _rising(
         theme = corpus.describe(phrase, in_class & is_since)
         before = corpus.share(phrase, in_class & ~is_since)
         if theme["share"] > before:  # Retweets of an earlier tweet can outweigh the rise.
-            yield theme | {"period": names[start_of[phrase]].as_py(), "share_before": before}
+            yield theme | {"period": names[start_of[phrase]], "share_before": before}
 
 
 def _starts(periods: NDArray[np.int32]) -> NDArray[np.int32]:
