@@ -80,6 +80,13 @@ def test_timestamps_given_to_by_make_periods_but_dates_and_numbers_stay_values()
     )
 
 
+def test_a_column_that_is_given_by_number_keeps_its_name(tmp_path):
+    (path := tmp_path / "tweets.csv").write_text("text,brand,shop,shop\na nice day out,acme,a,b\n")
+    chosen = TrendsSettings(source=path, by=("2", "3", "4"))
+    with read_unlabelled(path, chosen, chosen.by) as rows:
+        assert Grouping(rows, chosen).by == ["brand", "shop", "column 4"]
+
+
 def test_a_period_without_times_is_refused():
     with pytest.raises(MoodlineError, match="--every week needs times"):
         groups_of(pd.DataFrame({"text": ["some words here"]}), every="week")

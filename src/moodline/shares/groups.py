@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from moodline.data.columns import Columns
+from moodline.data.sources import open_reader
 from moodline.data.times import DateOrderError, TimeParser
 from moodline.data.unlabelled import UnlabelledBatch, UnlabelledSource
 from moodline.errors import MoodlineError
@@ -37,7 +39,7 @@ class Grouping:
     """Numbers the groups in the order in which they are met. It reads the time column once to begin with."""
 
     def __init__(self, source: UnlabelledSource, settings: TrendsSettings) -> None:
-        self.by = source.by
+        self.by = _column_names(source, settings)
         self.choices: dict[str, str] = {}
         self._times = TimeParser(settings)
         self._numbers: dict[tuple, int] = {}
@@ -99,6 +101,18 @@ class Grouping:
             return None
         local: datetime = np.datetime64(start, "s").item()
         return local.replace(tzinfo=self._times.zone).isoformat()
+
+
+def _column_names(source: UnlabelledSource, settings: TrendsSettings) -> list[str]:
+    """Return the names of the `by` columns, with its heading for one that was given by number."""
+    names, file = list(source.by), source.files[0]
+    for at, name in enumerate(source.by):
+        if name.isdigit():
+            column = Columns(open_reader(file, settings), file.name).named(name, "by")
+            names[at] = (
+                f"column {column.number}" if str(column) in names[:at] + names[at + 1 :] else str(column)
+            )
+    return names
 
 
 def _encoded(column: pa.Array) -> NDArray[np.int32]:

@@ -97,12 +97,7 @@ def sample_table(drawn: Draw) -> tuple[pa.Table, list[str]]:
     texts = pc.utf8_slice_codeunits(drawn.texts, 0, min(MAX_TEXT_CHARACTERS, MAX_CELL_CHARACTERS // 2))
     columns = {"text": texts.cast(pa.string()), "label": pa.nulls(len(drawn), pa.string())}
     hidden = [name for name, values in drawn.by.items() if _would_mislead(name, values)]
-    # A column that was named by its number needs a heading that is no number.
-    columns |= {
-        f"column_{name}" if name.isdigit() else name: values
-        for name, values in drawn.by.items()
-        if name not in hidden
-    }
+    columns |= {name: values for name, values in drawn.by.items() if name not in hidden}
     if drawn.times is not None:
         name = drawn.choices["time column"]
         is_usable = name.isidentifier() and name not in columns and not _would_mislead(name, drawn.times)
