@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from moodline.shares.estimates import Estimates, central_range
 from moodline.shares.groups import Group, Grouping
@@ -19,9 +19,11 @@ _FALSE_ALARMS = 0.05
 """The most that the chance of any false change in a whole report may be."""
 _MIN_ROWS = 20
 _MIN_MORE_LABELS = 100
-"""Fewer move an estimate about as much as they narrow its interval."""
+"""Fewer are not worth another round of labelling."""
+_POWER, _MIN_POWER = 0.8, 0.5
+"""The chance of a verdict that more labels should give, and the least for which they are asked for."""
 _MAX_GROUPS_IN_PAIRS = 8
-_FRACTIONS_TO_LABEL = np.geomspace(1e-4, 1, 100)
+_FRACTIONS_TO_LABEL = np.geomspace(1e-4, 1, 60)
 _REST = "the rest"
 
 
@@ -69,11 +71,10 @@ def find_changes(
     families = [(each.kind, each.kind == "period" and bool(groups[each.after].values)) for each in compared]
     critical = _critical_values(families, is_tested, 1 if len(classes) == 2 else len(classes))[:, None]
     margins = critical * np.sqrt(from_model + from_chance)
-    # A verdict needs an interval that excludes zero, or that lies within the range of steady.
-    enough = np.maximum(abs(differences), STEADY_WITHIN - abs(differences))
-    wanted = np.where(is_tested[:, None], np.square(enough / critical) - from_chance, 0)
-    fractions = _fraction_to_label(
-        from_model, wanted, sides[0].labelling_variance + sides[1].labelling_variance
+    from_labels = sides[0].labelling_variance + sides[1].labelling_variance
+    fractions = np.full(differences.shape, np.nan)
+    fractions[is_tested] = _fraction_to_label(
+        *(each[is_tested] for each in (differences, critical, from_model, from_chance, from_labels))
     )
     unlabelled = estimates.unlabelled.max()
     records = []
@@ -133,13 +134,27 @@ def _critical_values(families: Sequence[object], is_tested: NDArray[np.bool_], c
     return ndtri(1 - _FALSE_ALARMS / 2 / tests)
 
 
-def _fraction_to_label(now: Doubles, wanted: Doubles, from_labels: Doubles) -> Doubles:
-    """Return the fraction of unlabelled rows to label for the wanted variance; NaN if none will do."""
-    fractions = np.full(now.shape, np.nan)
-    for fraction in _FRACTIONS_TO_LABEL[::-1]:
+def _fraction_to_label(
+    differences: Doubles, critical: Doubles, from_model: Doubles, from_chance: Doubles, from_labels: Doubles
+) -> Doubles:
+    """Return the fraction of unlabelled rows to label for a likely verdict; NaN if all will hardly do."""
+    now, from_labels = from_model.clip(min=1e-12), from_labels.clip(min=1e-12)
+
+    def power(fraction: float) -> Doubles:
         # Precisions add up, and the rows that were labelled are then known.
-        then = (1 - fraction) ** 2 / (1 / now.clip(min=1e-12) + fraction / from_labels.clip(min=1e-12))
-        fractions[then < wanted] = fraction
+        then = (1 - fraction) ** 2 / (1 / now + fraction / from_labels)
+        margins = critical * np.sqrt(then + from_chance)
+        # The new labels also move the estimate: by the variance that they remove, and by their own chance.
+        spread = np.sqrt(now - then + fraction * from_labels)
+
+        def within(limits: Doubles) -> Doubles:
+            return ndtr((limits - differences) / spread) - ndtr((-limits - differences) / spread)
+
+        return within((STEADY_WITHIN - margins).clip(0, margins)) + 1 - within(margins)
+
+    fractions = np.where(power(1) >= _MIN_POWER, 1, np.nan)
+    for fraction in _FRACTIONS_TO_LABEL[::-1]:
+        fractions[power(fraction) >= _POWER] = fraction
     return fractions
 
 
