@@ -18,7 +18,7 @@ from moodline.shares.tally import Doubles, ScoreTally, design_effect
 Draws = NDArray[np.float32]
 
 _ROWS_FOR_A_MEAN = 20
-"""A group's mean score is shrunk to that of all tweets, by as much as this many rows would."""
+"""A level's mean score is shrunk to that of all tweets, by as much as this many rows would."""
 _GROUPS_AT_ONCE = 64
 _TRAINING_NOISE = 0.25
 """How much wider intervals are if the model absorbed all of a group's labels, making its folds dependent."""
@@ -110,28 +110,25 @@ def estimate(
         )
     # Of two classes, the second is what the first leaves.
     fitted = np.arange(1 if classes == 2 else classes)
+    counts, sums = histograms[:, fitted, :, :2].sum(axis=2).transpose(2, 0, 1)
+    np.add.at(counts, evidence.groups, 1)
+    np.add.at(sums, evidence.groups, scores := evidence.scores[:, fitted])
     factors = [
-        multilevel.Factor(levels, absorbed(evidence.vectors, levels[evidence.groups]))
+        multilevel.Factor(
+            levels, _mean_scores(counts, sums, levels), absorbed(evidence.vectors, levels[evidence.groups])
+        )
         for levels in _factors(groups)
     ]
-    coefficients = multilevel.fit(
-        evidence.scores.T[fitted],
-        evidence.labels == fitted[:, None],
-        evidence.groups,
-        _mean_scores(histograms, evidence).T[fitted],
-        factors,
-        random,
-    )
+    means = _mean_scores(counts, sums, np.arange(len(groups)))
+    outcomes = evidence.labels == fitted[:, None]
+    coefficients = multilevel.fit(scores.T, outcomes, evidence.groups, means, factors, random)
     intercepts, slopes = (each.swapaxes(0, 1) for each in coefficients)
     parts = in_threads(
         lambda at: _predict(histograms[at, fitted], intercepts[at], slopes[at]), _slices(len(groups))
     )
     expected, chance = map(np.concatenate, zip(*parts, strict=True))
-    means, most_absorbed = (
-        expected.mean(axis=2, keepdims=True),
-        max((each.absorbed.mean() for each in factors), default=0),
-    )
-    expected += (expected - means) * (_TRAINING_NOISE * most_absorbed)
+    most_absorbed = max((each.absorbed.mean() for each in factors), default=0)
+    expected += (expected - expected.mean(axis=2, keepdims=True)) * (_TRAINING_NOISE * most_absorbed)
     if classes == 2:
         expected = np.hstack([expected, unlabelled[:, None, None].astype(np.float32) - expected])
         chance = np.hstack([chance, chance])
@@ -140,22 +137,22 @@ def estimate(
     return Estimates(known, unlabelled, expected, chance, sketches)
 
 
-def _mean_scores(histograms: Doubles, evidence: Evidence) -> Doubles:
-    counts, sums = histograms[..., 0].sum(axis=2), histograms[..., 1].sum(axis=2)
-    np.add.at(counts, evidence.groups, 1)
-    np.add.at(sums, evidence.groups, evidence.scores)
-    return (sums + _ROWS_FOR_A_MEAN * sums.sum(axis=0) / counts.sum(axis=0)) / (counts + _ROWS_FOR_A_MEAN)
+def _mean_scores(counts: Doubles, sums: Doubles, levels: NDArray[np.intp]) -> Doubles:
+    """Return the mean score of each group's level, for each class and group."""
+    rows, totals = (np.array([np.bincount(levels, column) for column in each.T]) for each in (counts, sums))
+    overall = totals.sum(axis=1, keepdims=True) / rows.sum(axis=1, keepdims=True)
+    return ((totals + _ROWS_FOR_A_MEAN * overall) / (rows + _ROWS_FOR_A_MEAN))[:, levels]
 
 
 def _factors(groups: Sequence[Group]) -> list[NDArray[np.intp]]:
-    """Return each group's level in every distinct way of dividing them: by a column, by period, or by all."""
+    """Return each group's level in every distinct way of dividing them, from the coarsest to the finest."""
     columns = zip(*(group.values for group in groups), strict=True)
     ways = [*columns, [group.values for group in groups], [group.period for group in groups], groups]
     factors: dict[tuple[int, ...], None] = {}
     for values in ways:
         levels: dict[object, int] = {}
         factors[tuple(levels.setdefault(value, len(levels)) for value in values)] = None
-    return [np.array(levels) for levels in factors if any(levels)]
+    return sorted((np.array(levels) for levels in factors if any(levels)), key=np.max)
 
 
 def _predict(histograms: Doubles, intercepts: Draws, slopes: Draws) -> tuple[Draws, Doubles]:

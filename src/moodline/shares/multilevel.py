@@ -2,12 +2,15 @@
 
 For each class against the rest, with `z` a tweet's score and `m` the mean score of its group:
 
-    P(label is the class) = Φ(a + b z + c m + Σ (u + v (z - m)))
+    P(label is the class) = Φ(a + b z + Σ (c l + u + v (z - m)))
 
-The sum is over factors: each `by` column, the period, and the group itself. Each level of a factor has its
-own `u` and `v`. They are normal with a scale that the data choose, or now and then far larger, so that a
-level where the model is badly wrong is not pulled towards the others. The sampler is Albert and Chib's
-(1993). statsmodels' mixed models have only normal effects, which would hide such a level.
+The sum is over factors: each `by` column, the period, and the group itself. A factor has its own `c` for
+`l`, the mean score of the tweet's level, since a difference in scores may mean more between brands than
+between days (Mundlak 1978). Each level has its own `u` and `v`.
+
+Those are normal with a scale that the data choose, or now and then far larger, so that a level where the
+model is badly wrong is not pulled towards the others. The sampler is Albert and Chib's (1993).
+statsmodels' mixed models have only normal effects, which would hide such a level.
 """
 
 from collections.abc import Sequence
@@ -20,14 +23,14 @@ from scipy.special import ndtr, ndtri
 Doubles = NDArray[np.float64]
 
 DRAWS, _WARM_UP = 800, 100
-# Of a, b and c. The prior is that the model is calibrated, give or take a lot, and that groups differ
-# by more than their scores do, as they must wherever the scores are imperfect.
-_PRIOR_MEANS, _PRIOR_SCALES = np.array([0.0, 1, 0.7]), np.array([1, 0.5, 1])
+# The means and scales of a, b, the groups' c and any other c. The prior is that the model is calibrated,
+# give or take a lot, and that groups differ by more than their scores do, as they must if those are noisy.
+_PRIORS, _PRIOR_OF_OTHER_C = [(0, 1), (1, 0.5), (0.7, 1)], (0, 1.5)
 # Of u. A tenth moves a share by about 2 points. The last is that of outlying levels.
 _SCALES = np.array([0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.3, 0.45, 0.7, 1.2])
 _SLOPE_SCALES = np.append(_SCALES[:-1] / 2, 1.2)
 _MEAN_SCALE = 0.1
-_LEVELS_FOR_A_SCALE = 6
+_LEVELS_FOR_A_SCALE, _LEVELS_FOR_AN_UNSEEN_ONE = 12, 6
 _OUTLIER_SHARE = 0.02
 """The prior chance that a group is an outlier by any of its factors."""
 
@@ -35,6 +38,8 @@ _OUTLIER_SHARE = 0.02
 class Factor(NamedTuple):
     levels: NDArray[np.intp]
     """Each group's level."""
+    means: Doubles
+    """For each class and group, the mean score of its level."""
     absorbed: Doubles
     """For each labelled tweet, the fraction of its level's mean error that the model learned in training."""
 
@@ -60,21 +65,27 @@ def fit(
         scores, outcomes: For each class and labelled tweet, its score and whether it is of that class.
         groups: Each labelled tweet's group.
         means: For each class and group, the mean score.
-        factors: The ways in which the groups are divided.
+        factors: The ways in which the groups are divided. The last makes each group a level.
         random: The source of the draws.
     """
-    context = means - means[:, groups].mean(axis=1, keepdims=True)
+    contexts = np.stack([means, *(factor.means for factor in factors[:-1])], axis=1)
+    contexts -= contexts[..., groups].mean(axis=2, keepdims=True)
     chances, densities = ndtr(scores), np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi)
     information = densities**2 / (chances * (1 - chances))
     within, outliers = scores - means[:, groups], _OUTLIER_SHARE / max(len(factors), 1)
     effects = [_Effects(factor, groups, within, information, outliers, random) for factor in factors]
-    # A tweet's own label moved its group's mean score, which must not then seem to predict that label.
-    own_part = sum(each.influence for each in effects) * (outcomes - chances) * information / densities
-    design = np.stack([np.ones_like(scores), scores, context[:, groups] - own_part], axis=1)
-    covariance = np.linalg.inv(design @ design.mT + np.diag(_PRIOR_SCALES**-2))
-    root, prior_pull = np.linalg.cholesky(covariance), (_PRIOR_MEANS / _PRIOR_SCALES**2)[:, None]
+    # A tweet's own label moved its levels' mean scores, which must not then seem to predict that label.
+    moves = [
+        sum((each.influence for each in effects), 0 * scores),
+        *(each.influence for each in effects[:-1]),
+    ]
+    own_parts = np.stack(moves, axis=1) * ((outcomes - chances) * information / densities)[:, None]
+    design = np.hstack([np.stack([np.ones_like(scores), scores], axis=1), contexts[..., groups] - own_parts])
+    prior_means, prior_scales = np.array(_PRIORS + [_PRIOR_OF_OTHER_C] * len(factors[:-1])).T
+    covariance = np.linalg.inv(design @ design.mT + np.diag(prior_scales**-2))
+    root, prior_pull = np.linalg.cholesky(covariance), (prior_means / prior_scales**2)[:, None]
     signs, fixed = np.where(outcomes, 1.0, -1.0), scores
-    draws = np.empty((len(scores), len(_PRIOR_MEANS), _WARM_UP + DRAWS), np.float32)
+    draws = np.empty((len(scores), len(prior_means), _WARM_UP + DRAWS), np.float32)
     for step in range(_WARM_UP + DRAWS):
         fitted = fixed + sum(each.fitted for each in effects)
         residuals = _truncated_noise(fitted, signs, random) + fixed
@@ -84,9 +95,9 @@ def fit(
         residuals -= fixed
         for each in effects:
             residuals = each.update(residuals)
-    a, b, c = draws[:, :, None, _WARM_UP:].swapaxes(0, 1)
-    intercepts = a + c * context[..., None].astype(np.float32)
-    slopes = np.repeat(b, means.shape[1], axis=1)
+    draws = draws[..., _WARM_UP:]
+    intercepts = draws[:, :1] + contexts.mT.astype(np.float32) @ draws[:, 2:]
+    slopes = np.repeat(draws[:, 1:2], means.shape[1], axis=1)
     for each in effects:
         u, v = each.draws_by_group()
         intercepts += u - v * means[..., None].astype(np.float32)
@@ -158,7 +169,7 @@ class _Effects:
         draws = self._random.standard_normal((2, *shape), np.float32)
         draws *= np.array([_SCALES, _SLOPE_SCALES], np.float32)[:, positions]
         # A few levels say little about one that was not seen, which may also be why it has no labels.
-        draws *= np.float32(np.sqrt(1 + _LEVELS_FOR_A_SCALE / len(self._seen)))
+        draws *= np.float32(np.sqrt(1 + _LEVELS_FOR_AN_UNSEEN_ONE / len(self._seen)))
         draws[:, :, self._seen] = np.stack(self._draws[_WARM_UP:], axis=-1)
         return draws[:, :, self._levels]
 
