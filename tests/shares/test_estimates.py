@@ -97,6 +97,15 @@ def test_labels_that_the_model_trained_on_are_judged_out_of_fold():
     assert "trained on 400" in old.notes[0]
 
 
+def test_out_of_fold_scores_reach_a_tweet_that_was_labelled_and_trained_on_in_another_form():
+    frame = simulate(brands=1)
+    memorised, training = trained_on(frame, labelled := sample(frame))
+    tagged = memorised.assign(text=memorised["text"] + " #tag")
+    assert analyse(tagged, labelled, training).totals[0]["shares"]["negative"] == pytest.approx(
+        analyse(frame, labelled).totals[0]["shares"]["negative"], abs=0.005
+    )
+
+
 def test_a_model_absorbs_the_labels_of_groups_that_words_give_away():
     random, levels = np.random.default_rng(0), np.arange(400) % 4
     plain = [" ".join(f"word{n}" for n in random.integers(300, size=10)) for _ in levels]

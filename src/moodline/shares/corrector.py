@@ -36,6 +36,10 @@ class Corrector:
         self.known = np.zeros((0, len(classes)), np.int64)
         """For each group and class, the rows that have a labelled text."""
         self._copy_ids = copy_ids(sample.texts, sample.keys) if len(sample) else sample.keys
+        # A spreadsheet may have changed the text that the model trained on, but not the sample's key.
+        own = training.probabilities_of(sample.keys)
+        changed = training.probabilities_of(keys_of(sample.texts)) if len(sample) else own
+        self._out_of_fold = np.where(np.isnan(own), changed, own)
         self._copies = np.zeros(len(sample), np.int64)
         self._seen = 0
         self._others = Reservoir(_ROWS_TO_COMPARE)
@@ -51,14 +55,15 @@ class Corrector:
             )
         keys = keys_of(texts)
         copies, each = copy_ids(texts, keys), np.arange(len(self.sample))
+        matches = look_up(keys, self.sample.keys, each)
+        matches = np.where(matches == UNKNOWN, look_up(copies, self._copy_ids, each), matches)
+        labels, is_labelled = np.append(self.sample.labels, UNKNOWN)[matches], matches != UNKNOWN
         out_of_fold = self._training.probabilities_of(keys)
+        out_of_fold[is_labelled] = self._out_of_fold[matches[is_labelled]]
         scores = np.zeros((len(keys), len(self.classes)))  # The model has no score for dropped labels.
         scores[:, : probabilities.shape[1]] = probits(
             np.where(np.isnan(out_of_fold), probabilities, out_of_fold)
         )
-        matches = look_up(keys, self.sample.keys, each)
-        matches = np.where(matches == UNKNOWN, look_up(copies, self._copy_ids, each), matches)
-        labels, is_labelled = np.append(self.sample.labels, UNKNOWN)[matches], matches != UNKNOWN
         self.tally.add(groups, scores, copies, is_labelled)
         np.add.at(self._copies, matches[is_labelled], 1)
         self.known = with_rows(self.known, groups.max() + 1)
@@ -94,7 +99,7 @@ class Corrector:
         sample, notes = self.sample, []
         rows = Subset(pa.table({"text": sample.texts}), sample.labels, sample.keys, sample.keys)
         seen = self._training.has_seen(rows)
-        is_used = self.is_found & (~seen | self._has_out_of_fold(sample.keys))
+        is_used = self.is_found & ~(seen & np.isnan(self._out_of_fold[:, 0]))
         if (unfair := (self.is_found & ~is_used).sum()) > _MAX_UNMENTIONED_SHARE * self.is_found.sum():
             notes.append(
                 f"The model trained on {unfair:,} labelled tweets, or on their near-duplicates, and has no"
@@ -138,8 +143,5 @@ class Corrector:
         rows = self._others.rows
         first = np.unique(rows["copy"], return_index=True)[1]
         keys, values = rows["key"].to_numpy()[first], pc.list_flatten(rows["values"]).to_numpy()
-        is_fair = ~self._training.has_keys(keys) | self._has_out_of_fold(keys)
+        is_fair = ~self._training.has_keys(keys) | ~np.isnan(self._training.probabilities_of(keys)[:, 0])
         return values.reshape(-1, self._found.shape[1])[first[is_fair]]
-
-    def _has_out_of_fold(self, keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
-        return ~np.isnan(self._training.probabilities_of(keys)[:, 0])
