@@ -12,19 +12,18 @@ import click
 from moodline.cli.options import READING, as_json, name_or_folder, settings_options
 from moodline.errors import MoodlineError
 from moodline.settings import split_commas
-from moodline.settings.trends import Period
+from moodline.settings.trends import MAX_SAMPLE_SIZE, Period
 
 if TYPE_CHECKING:
     from moodline.shares.sampling import Draw
 
 _USUAL_CLASSES = ("negative", "neutral", "positive")
-_MAX_TWEETS = 100_000
 
 
 @click.command()
 @click.argument("source", metavar="FILE")
 @click.option(
-    "-n", "size", required=True, type=click.IntRange(1, _MAX_TWEETS), metavar="N", help="How many tweets."
+    "-n", "size", required=True, type=click.IntRange(1, MAX_SAMPLE_SIZE), metavar="N", help="How many tweets."
 )
 @click.option(
     "-o", "--output", required=True, metavar="OUT", help="A new .xlsx, .csv, .tsv, .json(l) or .parquet file."

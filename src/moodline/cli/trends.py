@@ -54,6 +54,7 @@ def show_shares(
     """Print the first record, which is of all rows, under the largest of the others."""
     from moodline.cli.terminal import note, print_table
     from moodline.output.changes import period_name
+    from moodline.report.classes import class_styles
 
     everything, *groups = records
     largest = sorted(sorted(range(len(groups)), key=lambda at: -groups[at]["rows"])[:_MAX_ROWS_SHOWN])
@@ -61,19 +62,22 @@ def show_shares(
         *by,
         *["week of" if every == "week" else str(every)] * any(group["period"] for group in groups),
     ] or [""]
-    is_corrected = next(iter(everything["shares"].values()))["low"] is not None
-    counts = ["rows", "labelled"] if is_corrected else ["rows"]
+    classes = list(class_styles(list(everything["shares"])))
+    counts = ["rows"] if everything["shares"][classes[0]]["low"] is None else ["rows", "labelled"]
 
     def place(group: dict[str, Any]) -> list[str]:
         period = period_name(group["period"], every) if group["period"] else "(no time)"
         return [*(value or "(blank)" for value in group["by"].values()), period][: len(names)]
 
     def figures(group: dict[str, Any]) -> list[str]:
-        return [*(f"{group[count]:,}" for count in counts), *map(_share, group["shares"].values())]
+        return [
+            *(f"{group[count]:,}" for count in counts),
+            *(_share(group["shares"][each]) for each in classes),
+        ]
 
     rows = [[*place(groups[at]), *figures(groups[at])] for at in largest if by or every]
     rows.append(["all rows", *[""] * (len(names) - 1), *figures(everything)])
-    print_table([*names, *counts, *everything["shares"]], rows, range(len(names)), aside=aside)
+    print_table([*names, *counts, *classes], rows, range(len(names)), aside=aside)
     if len(groups) > len(largest):
         note(f"These are the largest of {len(groups):,}; --json gives them all.")
 

@@ -7,6 +7,7 @@ from moodline.errors import MoodlineError
 from moodline.settings import ReadOptions, as_location, option
 
 Period = Literal["hour", "day", "week", "month", "all"]
+MAX_SAMPLE_SIZE = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from moodline.data import sources
 from moodline.data.example import EXAMPLE_WARNING
+from moodline.data.keywords import polarity_of
 from moodline.data.scoring import Classifier, Scored
 from moodline.data.training_rows import UNKNOWN
 from moodline.data.unlabelled import UnlabelledSource, read_unlabelled
@@ -18,7 +19,7 @@ from moodline.models.model import ADOPTED
 from moodline.registry.layout import Version
 from moodline.registry.loading import LoadedModel, find_model
 from moodline.registry.rows import exported_training_rows, load_training_rows
-from moodline.settings.trends import TrendsSettings
+from moodline.settings.trends import MAX_SAMPLE_SIZE, TrendsSettings
 from moodline.shares.changes import STEADY_WITHIN
 from moodline.shares.commands import command, free_name
 from moodline.shares.corrector import Corrector
@@ -49,8 +50,8 @@ def analyse(settings: TrendsSettings, found: LoadedModel | None = None) -> dict[
         notes.append(f"Rows that are blank, only a link or malformed were left out: {left_out:,}.")
     corrector = counter.corrector if shares.corrected else None
     mistaken = corrector.mistaken_classes(len(counter.classes)) if corrector else []
-    if mistaken:
-        names = " or ".join(counter.classes[label] for label in mistaken)
+    # Neutral tweets have no themes anyway.
+    if names := " or ".join(classes[label] for label in mistaken if polarity_of(classes[label]) != 0):
         notes.append(f"The model is mostly wrong where it says {names}, so those guesses make no themes.")
     choices = source.choices | grouping.choices
     if not grouping.every and settings.every != "all":
@@ -88,7 +89,8 @@ def counting(
 def next_step(settings: TrendsSettings, shares: Shares) -> str | None:
     """Return the `sample` command that would correct the shares, or settle the nearest open comparison."""
     asked = (change["more_labels"] for change in shares.changes if change["more_labels"])
-    if not (size := min(asked, default=None) if shares.corrected else _FIRST_SAMPLE):
+    size = min(asked, default=None) if shares.corrected else _FIRST_SAMPLE
+    if not size or size > MAX_SAMPLE_SIZE:
         return None
     return command(
         "sample", settings, ("-n", size), ("-o", free_name(Path("sample.xlsx"), settings.labelled))
