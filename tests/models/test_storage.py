@@ -27,7 +27,8 @@ def test_a_saved_model_answers_the_same_in_a_process_with_no_heavy_library(rows,
     program = f"""
 import json, sys, moodline
 answers = moodline.load("model").predict_proba({TEXTS!a}).tolist()
-print(json.dumps([answers, sorted(set(sys.modules) & {{"sklearn", "nltk", "pandas", "mlflow", "prefect"}})]))
+unwanted = {{"sklearn", "Stemmer", "pandas", "mlflow", "prefect"}}
+print(json.dumps([answers, sorted(set(sys.modules) & unwanted)]))
 """
     answers, heavy = json.loads(subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path))
     assert (answers, heavy) == (model.predict_proba(TEXTS).tolist(), [])

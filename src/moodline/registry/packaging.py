@@ -21,7 +21,7 @@ from moodline.registry.rows import write_rows
 from moodline.training.result import TrainingResult
 
 # Never moodline itself: on PyPI that name is not ours. The model carries the code that it needs instead.
-_REQUIREMENTS = ("ftfy", "mlflow", "nltk", "numba", "numpy", "pandas", "pyarrow")
+_REQUIREMENTS = ("ftfy", "mlflow", "numba", "numpy", "pandas", "pyarrow")
 _PREDICTING_CODE = ("config", "data", "deploy", "errors", "kernels", "models", "output", "settings", "text")
 
 

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from moodline.kernels.parallel import kernel
 from moodline.models.linear.ngrams import Floats, Hashes
-from moodline.models.linear.words import Rewriter, Words, slot_of
+from moodline.models.linear.words import Rewriter, Words, distinct, slot_of
 from moodline.text import Flag, Tokens, tokenise
 
 MARKED = Flag.NEGATED | Flag.RESPELT
-_MARKED = int(MARKED)
+_MARKED, _NEGATED, _PUNCTUATION = map(int, (MARKED, Flag.NEGATED, Flag.PUNCTUATION))
 _IN_SHORT_TEXTS = 2
 _FEW_TOKENS = 5
 _EMOTICON_VALENCE = {":)": 2, ":D": 3, "<3": 3, ";)": 2, ":P": 1, ":(": -2, ":'(": -3, ":/": -2}
@@ -104,23 +104,24 @@ def class_frequencies(
     rewriter: Rewriter,
     sample_weights: NDArray[np.float64] | None = None,
 ) -> Lexicon:
-    """Return, for each word, how often its stem occurs in each class. Punctuation is left out."""
-    import pyarrow as pa
+    """Return, for each word, how often its stem occurs in each class. Punctuation is left out.
 
-    tokens = tokens.keep(~tokens.has(Flag.PUNCTUATION))
-    encoded = pa.array(tokens.hashes).dictionary_encode()
-    words, numbers = encoded.dictionary.to_numpy(), encoded.indices.to_numpy()
-    can_be_negated = np.bincount(numbers[tokens.has(Flag.EMOTICON)], minlength=len(words)) == 0
+    So are the texts of weight 0, which is how a fit picks its rows without copying their tokens.
+    """
+    weights = np.ones(len(tokens)) if sample_weights is None else sample_weights
+    words, positions = distinct(tokens.hashes)
+    by_form = np.zeros((len(words), 2, classes))
+    _count_words(tokens.bounds, positions, tokens.flags, labels, weights, by_form)
+    can_be_negated = np.bincount(positions[tokens.has(Flag.EMOTICON)], minlength=len(words)) == 0
     forms = [
         rewriter.hashes_of(words, negated) for negated in (np.zeros_like(can_be_negated), can_be_negated)
     ]
     stems, stem_of = np.unique(np.column_stack(forms), return_inverse=True)
-    cells = stem_of[numbers, tokens.has(Flag.NEGATED).astype(np.intp)] * classes + np.repeat(
-        labels, tokens.lengths
-    )
-    weights = None if sample_weights is None else np.repeat(sample_weights, tokens.lengths)
-    table = np.bincount(cells, weights, len(stems) * classes).reshape(-1, classes) * (stems != 0)[:, None]
-    return Lexicon.of(words.copy(), table[stem_of[:, 0]], table[stem_of[:, 1]])
+    table = np.zeros((len(stems), classes))
+    np.add.at(table, stem_of, by_form)
+    table[stems == 0] = 0
+    seen = by_form.any(axis=(1, 2))
+    return Lexicon.of(words[seen], table[stem_of[seen, 0]], table[stem_of[seen, 1]])
 
 
 def _split_by_sign(valence: Lexicon, negatable: bool) -> Lexicon:
@@ -149,6 +150,21 @@ def _lexicon(scores: dict[str, float]) -> Lexicon:
     hashes, first = np.unique(tokens[single].hashes, return_index=True)
     valence = np.array(list(scores.values()))[single[first], None]
     return Lexicon.of(hashes, valence, valence)
+
+
+@kernel
+def _count_words(
+    bounds: NDArray[np.int64],
+    words: NDArray[np.int32],
+    flags: NDArray[np.uint16],
+    labels: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    by_form: NDArray[np.float64],
+) -> None:
+    for row in range(len(labels)):
+        for token in range(bounds[row], bounds[row + 1]):
+            if not flags[token] & _PUNCTUATION:
+                by_form[words[token], int(flags[token] & _NEGATED != 0), labels[row]] += weights[row]
 
 
 @kernel

@@ -50,7 +50,8 @@ class NgramWeights:
         pruned = self._pruned()
         table = pruned.table * np.float32(factor)
         table[:, 0] = pruned.table[:, 0]
-        return replace(pruned, table=table.astype(_STORED_FLOAT).astype(np.float32), text_counts=None)
+        table[:] = table.astype(_STORED_FLOAT)
+        return replace(pruned, table=table, text_counts=None)
 
     def state(self) -> State:
         return {
@@ -84,10 +85,10 @@ class NgramWeights:
 
 def _gaps(buckets: NDArray[np.uint32]) -> NDArray[np.uint8]:
     """Delta-encode rising numbers at about a byte each. A byte of 255 is added to the next."""
-    long_steps, rest = np.divmod(np.diff(buckets, prepend=np.uint32(0)), np.uint32(_LONG_GAP))
-    gaps = np.full(len(buckets) + int(long_steps.sum()), _LONG_GAP, np.uint8)
-    gaps[(long_steps + 1).cumsum(dtype=np.int64) - 1] = rest
-    return gaps
+    gaps = np.diff(buckets, prepend=np.uint32(0))
+    long = np.flatnonzero(gaps >= _LONG_GAP)
+    repeats, gaps[long] = np.divmod(gaps[long], _LONG_GAP)
+    return np.insert(gaps.astype(np.uint8), np.repeat(long, repeats), _LONG_GAP)
 
 
 @allocating_kernel

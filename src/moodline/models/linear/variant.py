@@ -117,8 +117,8 @@ class LinearVariant(Variant):
         """Count the n-grams of all rows. That uses no labels, so every fold can share it."""
 
         def count() -> tuple[Vocabulary, Counts]:
-            tokens = self._rewriter(data)(data.batch.tokens(self.steps))
-            return Vocabulary.fit(tokens, ngrams, self.min_texts, _MAX_WEIGHTS // len(data.classes))
+            tokens, limit = data.batch.tokens(self.steps), _MAX_WEIGHTS // len(data.classes)
+            return Vocabulary.fit(tokens, ngrams, self.min_texts, limit, self._rewriter(data))
 
         return data.cached(("counts", self.steps, ngrams, self.min_texts), count)
 
@@ -141,9 +141,8 @@ class LinearVariant(Variant):
             return Lexicon.empty(0), np.zeros((len(data), 0), np.float32)
         tokens, weights = data.batch.tokens(self.steps), data.weights_of(rows)
         if self.lexicon == "class_frequencies":
-            lexicon = class_frequencies(
-                tokens[rows], data.labels[rows], len(data.classes), self._rewriter(data), weights
-            )
+            of_all = np.bincount(rows, weights, len(data)).astype(np.float64)
+            lexicon = class_frequencies(tokens, data.labels, len(data.classes), self._rewriter(data), of_all)
         else:
             lexicon = afinn() if self.lexicon == "afinn" else polarity()
         sums = lexicon.sums(tokens)

@@ -1,5 +1,6 @@
 """Numbers the hashed n-grams that a model knows as columns, from 1. Column 0 stands for all others."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self
@@ -30,11 +31,18 @@ class Vocabulary:
         return len(self.buckets) + 1
 
     @classmethod
-    def fit(cls, tokens: Tokens, ngrams: Ngrams, min_texts: int, limit: int = 1 << 32) -> tuple[Self, Counts]:
+    def fit(
+        cls,
+        tokens: Tokens,
+        ngrams: Ngrams,
+        min_texts: int,
+        limit: int = 1 << 32,
+        rewrite: Callable[[Tokens], Tokens] = lambda tokens: tokens,
+    ) -> tuple[Self, Counts]:
         """Find and count the n-grams in at least `min_texts` texts, or more if over `limit` remain."""
 
         def arrays_of(rows: slice) -> list[NDArray]:
-            batch = count(tokens[rows], ngrams)
+            batch = count(rewrite(tokens[rows]), ngrams)
             return [np.diff(batch.bounds), batch.columns, batch.values]
 
         lengths, buckets, values = joined(arrays_of, len(tokens))

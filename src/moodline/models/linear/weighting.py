@@ -55,13 +55,12 @@ def tfidf_of_informative(seen: Frequencies) -> Floats:
 
     PMI is weighted by the count, since on its own it favours whatever is rarest.
     """
-    total = seen.total
-    expected = np.outer(seen.by_class.sum(axis=1) / max(total.sum(), 1), total)
-    information = (seen.by_class * np.log((seen.by_class + 1) / (expected + 1))).max(axis=0)
-    repeated = seen.text_counts > 1
-    return tfidf(seen) * (
-        repeated & (information >= (np.median(information[repeated]) if repeated.any() else 0))
-    )
+    repeated = np.flatnonzero(seen.text_counts > 1)
+    counts, informative = seen.by_class[:, repeated], np.zeros(len(seen.total), np.bool_)
+    expected = np.outer(seen.by_class.sum(axis=1) / max(seen.total.sum(), 1), seen.total[repeated])
+    information = (counts * np.log((counts + 1) / (expected + 1))).max(axis=0)
+    informative[repeated] = information >= (np.median(information) if len(repeated) else 0)
+    return tfidf(seen) * informative
 
 
 def class_ratio(seen: Frequencies) -> Floats:

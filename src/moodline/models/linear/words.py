@@ -1,6 +1,5 @@
 """Looks up words by hash, and applies the steps that rewrite tokens: negation, stop words and stems."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Self
@@ -42,18 +41,24 @@ class Words:
         return slots
 
 
-def _distinct_words(tokens: Tokens) -> list[str]:
+def distinct(hashes: Hashes) -> tuple[Hashes, NDArray[np.int32]]:
+    """Return the distinct hashes, and each hash's position among them. NumPy would sort them all."""
     import pyarrow as pa
 
-    encoded = pa.array(tokens.hashes).dictionary_encode()
-    examples = np.empty(len(encoded.dictionary), np.int64)
-    examples[encoded.indices.to_numpy()] = np.arange(len(tokens.hashes))
-    return tokens.spell(examples)
+    encoded = pa.array(hashes).dictionary_encode()
+    return encoded.dictionary.to_numpy().copy(), encoded.indices.to_numpy()
+
+
+def _distinct_words(tokens: Tokens) -> list[str]:
+    hashes, positions = distinct(tokens.hashes)
+    examples = np.empty(len(hashes), np.int64)
+    examples[positions] = np.arange(len(positions))
+    return tokens.spell(examples[tokens.has(Flag.WORD)[examples]])
 
 
 @dataclass(frozen=True)
 class Rewriter:
-    """Drops stop words, stems and marks negation. Stems are a stored table, so scoring never needs NLTK."""
+    """Drops stop words, stems and marks negation. Stems are a stored table, so scoring needs no stemmer."""
 
     words: Words
     replacements: Hashes
@@ -65,7 +70,7 @@ class Rewriter:
             return cls(Words(np.zeros(0, np.uint64)), np.zeros(0, np.uint64), steps.negation)
         words = set(stop_words() if steps.stop_words else ())
         if steps.stem:
-            words.update(_distinct_words(tokens.keep(tokens.has(Flag.WORD))))
+            words.update(_distinct_words(tokens))
         changes = {word: new for word in sorted(words) if (new := rewrite(word, steps)) != word}
         replacements = hash_words(list(changes.values()))
         replacements[[not new for new in changes.values()]] = _DROPPED
@@ -90,7 +95,7 @@ def rewrite(word: str, steps: Steps) -> str:
     """Return the word's stem, or nothing for a stop word, where those steps are on."""
     if steps.stop_words and word in stop_words():
         return ""
-    return _stemmer()(word) if steps.stem and word.isascii() else word
+    return _stem(word) if steps.stem and word.isascii() else word
 
 
 def preprocessed(tokens: Tokens, steps: Steps) -> list[list[str]]:
@@ -112,11 +117,11 @@ def stop_words() -> frozenset[str]:
     return ENGLISH_STOP_WORDS
 
 
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer
+def _stem(word: str) -> str:
+    from Stemmer import Stemmer
 
-    return PorterStemmer().stem
+    # A new one each time, since threads cannot share one.
+    return Stemmer("english", maxCacheSize=0).stemWord(word)
 
 
 @kernel
