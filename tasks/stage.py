@@ -1,5 +1,6 @@
 """What all tasks share: no caching, retries of transient errors only, timing, logs and events."""
 
+import ctypes
 import logging
 import re
 import time
@@ -113,8 +114,9 @@ def _add_timing(name: str, seconds: float) -> None:
 
 def _release_memory() -> None:
     """Return freed memory to the system. It would add hundreds of megabytes to the next stage's peak."""
-    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
-        pool.release_unused()
+    pa.default_memory_pool().release_unused()
+    if trim := getattr(ctypes.pythonapi, "malloc_trim", None):  # Only glibc has it.
+        trim(0)
 
 
 def _should_retry(_task: Any, _run: Any, state: State) -> bool:

@@ -1,5 +1,6 @@
 """Each stage through `.fn`, with no server."""
 
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -147,3 +148,19 @@ def test_a_stray_row_of_a_third_class_only_warns(tmp_path):
     outcome = outcome_of(split)
     assert outcome.model.predict(["good", "bad"]).tolist() == ["positive", "negative"]
     assert outcome.final.macro_f1.low < 0.99
+
+
+def test_only_the_features_of_the_winner_and_of_fast_outlive_the_choice(split, monkeypatch):
+    counted, fit = {}, Vocabulary.fit
+
+    def watched(tokens, ngrams, *others):
+        vocabulary, counts = fit(tokens, ngrams, *others)
+        counted[ngrams.words, ngrams.cues] = weakref.ref(counts.columns)
+        return vocabulary, counts
+
+    monkeypatch.setattr(Vocabulary, "fit", watched)
+    settings = replace(SETTINGS, variants=("nb", "svm_ngram", "fast", "nbsvm"))
+    data = preprocess.fn(split, settings)
+    winner = select_model(data, build_features.fn(data, settings)).winner.variant.ngrams
+    alive = {name for name, counts in counted.items() if counts() is not None}
+    assert (len(counted), alive) == (4, {(winner.words, winner.cues), (3, True)})

@@ -1,7 +1,7 @@
 """The interface of every kind of model: a `Variant` is fitted, and gives a `Scorer`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -132,6 +132,11 @@ class Variant(ABC):
 
     def prepare(self, data: "TrainingData") -> None:  # noqa: B027
         """Compute what fits can share, before they start in parallel."""
+
+    @property
+    def features_key(self) -> Hashable:
+        """The key of what `prepare` leaves in the data's cache, if that is large."""
+        return None
 
     @property
     def teacher_name(self) -> str | None:

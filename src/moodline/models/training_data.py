@@ -1,7 +1,7 @@
 """The labelled rows that variants are fitted on, with their folds and the features that variants share."""
 
 import logging
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -62,6 +62,11 @@ class TrainingData:
         if key not in self._cache:
             self._cache[key] = compute()
         return self._cache[key]
+
+    def forget(self, keys: Iterable[Hashable]) -> None:
+        """Free cached values. Any that is asked for again is computed again."""
+        for key in keys:
+            self._cache.pop(key, None)
 
     def take(self, rows: Rows) -> Self:
         groups = None if self.groups is None else self.groups[rows]

@@ -29,6 +29,7 @@ from moodline.training.bases import base_for
 from moodline.training.calibration import fit_on_all_rows
 from moodline.training.topics import TopicData, TopicFit, fit_topic, keep_gains, large_topics
 from moodline.training.validation import TrainedVariant, labels_of, score_of, train_variant
+from moodline.training.variants import FAST
 
 MAX_LOSS_FOR_SPEED = 0.005
 
@@ -119,6 +120,8 @@ def select_model(
         raise MoodlineError(f"No variant could be trained. {next(iter(failures.values()))}")
     ranking = rank(data, trained)
     winner = ranking[0][0]
+    # Only the refit and the diagnosis, which uses `fast`, still need features.
+    data.forget({each.features_key for each in variants} - {winner.variant.features_key, FAST.features_key})
     topics = large_topics(data, winner)
     return Selection(
         data,

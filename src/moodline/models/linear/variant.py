@@ -1,6 +1,6 @@
 """Fits a linear model: builds its features, and hands them to its learner."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
@@ -94,6 +94,10 @@ class LinearVariant(Variant):
             self._counts(data, self.ngrams)
 
     @property
+    def features_key(self) -> Hashable:
+        return "counts", self.steps, self.ngrams, self.min_texts
+
+    @property
     def params(self) -> dict[str, str]:
         ngrams = self.ngrams or Ngrams(words=0)
         return {
@@ -120,7 +124,7 @@ class LinearVariant(Variant):
             tokens, limit = data.batch.tokens(self.steps), _MAX_WEIGHTS // len(data.classes)
             return Vocabulary.fit(tokens, ngrams, self.min_texts, limit, self._rewriter(data))
 
-        return data.cached(("counts", self.steps, ngrams, self.min_texts), count)
+        return data.cached(self.features_key, count)
 
     def _ngram_features(self, data: TrainingData, rows: Rows) -> tuple[Counts, NDArray, NDArray]:
         """Return the counts, each n-gram's scale, and how many of `rows` have each n-gram."""

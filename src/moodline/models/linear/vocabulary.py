@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from moodline.kernels.parallel import cut_to, in_threads, joined, kernel
@@ -43,9 +44,11 @@ class Vocabulary:
 
         def arrays_of(rows: slice) -> list[NDArray]:
             batch = count(rewrite(tokens[rows]), ngrams)
-            return [np.diff(batch.bounds), batch.columns, batch.values]
+            return [np.diff(batch.bounds), batch.columns, batch.values[: 0 if ngrams.binary else None]]
 
         lengths, buckets, values = joined(arrays_of, len(tokens))
+        if ngrams.binary:  # Every count is 1, so one byte stands for them all.
+            values = as_strided(np.ones(1, np.uint8), buckets.shape, strides=[0])
         texts_with = np.zeros(ngrams.buckets, np.uint8)
         _count_texts(buckets, texts_with)
         while (
