@@ -80,6 +80,12 @@ def test_absent_and_unpredicted_classes_give_valid_json(truth, predicted):
     assert {type(value) for value in found.flat().values()} == {float}
 
 
+def test_mlflow_gets_no_score_for_a_class_without_rows():
+    figures = evaluate(np.array([0, 2]), np.eye(3)[[0, 1]], "abc").flat()
+    assert {name: value for name, value in figures.items() if name.endswith("_b")} == {"support_b": 0}
+    assert figures["recall_c"] == 0
+
+
 def test_an_absent_class_does_not_cap_a_perfect_model():
     assert evaluate(np.array([0, 2]), np.eye(3)[[0, 2]], "abc").macro_f1.value == 1
 

@@ -13,9 +13,10 @@ from moodline.settings import ReadOptions
 from tests.registry.training import train
 from tests.running import moodline as command
 
-# A notebook's cells run inside an event loop, and one process trains many times.
+# A notebook's cells run inside an event loop, and one process trains many times, even from two threads.
 NOTEBOOK = """
 import asyncio, json, moodline
+from functools import partial
 from moodline.data.labelled import read_labelled
 from moodline.settings import ReadOptions
 
@@ -23,7 +24,9 @@ async def cells():
     frame = read_labelled(None, ReadOptions()).rows.select(["text", "label"]).to_pandas()
     frame.columns = ["tweet", "mood"]
     frame["mood"] = frame["mood"].astype(str).replace("neutral", "<i>calm")
-    first, again = (moodline.train(frame[:900], label="mood", variants=["fast", "nb"]) for _ in range(2))
+    train = partial(moodline.train, frame[:900], label="mood", variants=["fast", "nb"])
+    in_thread = asyncio.get_running_loop().run_in_executor(None, train)
+    first, again = sorted([train(), await in_thread], key=lambda result: result.skipped)
     try:
         moodline.train(frame, label="absent")
     except moodline.MoodlineError as error:

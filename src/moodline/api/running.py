@@ -3,6 +3,8 @@
 import gc
 import logging
 import os
+import threading
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,6 +17,9 @@ from moodline.deploy.orchestration import prefect_server
 from moodline.errors import MoodlineError
 from moodline.settings import Settings
 
+# Prefect's address is the whole process's, and a temporary server stops with the run that started it.
+_one_run_at_a_time = threading.RLock()
+
 
 def run_flow(module: str, name: str, settings: Any) -> Any:
     """Import and run a flow. It is given by name, so that its imports overlap with the server's start."""
@@ -22,9 +27,12 @@ def run_flow(module: str, name: str, settings: Any) -> Any:
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")
     # Prefect stores a failed run's error there, even though we ask it to keep no results.
     os.environ.setdefault("PREFECT_RESULTS_LOCAL_STORAGE_PATH", str(state_folder() / "failures"))
+    # Great Expectations imports a progress bar that we never show, which asks a notebook for widgets.
+    warnings.filterwarnings("ignore", "IProgress not found")
     if isinstance(settings, Settings):
         settings = hide_credentials(settings)
     with (
+        _one_run_at_a_time,
         prefect_server() as wait_for_server,
         _imported(f"moodline.flows.{module}") as flows,
         _quiet_prefect(),

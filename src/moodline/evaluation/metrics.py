@@ -94,7 +94,9 @@ class Evaluation:
             estimate = getattr(self, name)
             figures |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
         for label, own in zip(_safe_names(self.classes), self.class_figures.values(), strict=True):
-            figures |= {f"{name}_{label}": float(value) for name, value in own.items()}
+            # A class without rows has no scores, and a chart would show zeros as a collapse.
+            names = own if own["support"] else ["support"]
+            figures |= {f"{name}_{label}": float(own[name]) for name in names}
         return figures
 
 
