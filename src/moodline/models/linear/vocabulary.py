@@ -1,10 +1,12 @@
 """Numbers the hashed n-grams that a model knows as columns, from 1. Column 0 stands for all others."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from moodline.kernels.parallel import cut_to, in_threads, joined, kernel
@@ -30,14 +32,23 @@ class Vocabulary:
         return len(self.buckets) + 1
 
     @classmethod
-    def fit(cls, tokens: Tokens, ngrams: Ngrams, min_texts: int, limit: int = 1 << 32) -> tuple[Self, Counts]:
+    def fit(
+        cls,
+        tokens: Tokens,
+        ngrams: Ngrams,
+        min_texts: int,
+        limit: int = 1 << 32,
+        rewrite: Callable[[Tokens], Tokens] = lambda tokens: tokens,
+    ) -> tuple[Self, Counts]:
         """Find and count the n-grams in at least `min_texts` texts, or more if over `limit` remain."""
 
         def arrays_of(rows: slice) -> list[NDArray]:
-            batch = count(tokens[rows], ngrams)
-            return [np.diff(batch.bounds), batch.columns, batch.values]
+            batch = count(rewrite(tokens[rows]), ngrams)
+            return [np.diff(batch.bounds), batch.columns, batch.values[: 0 if ngrams.binary else None]]
 
         lengths, buckets, values = joined(arrays_of, len(tokens))
+        if ngrams.binary:  # Every count is 1, so one byte stands for them all.
+            values = as_strided(np.ones(1, np.uint8), buckets.shape, strides=[0])
         texts_with = np.zeros(ngrams.buckets, np.uint8)
         _count_texts(buckets, texts_with)
         while (
