@@ -110,9 +110,9 @@ def _show(summary: dict[str, Any]) -> None:
         undecided = sum(change["verdict"].startswith("cannot") for change in summary["changes"])
         steady = len(summary["changes"]) - len(real) - undecided
         line(f"Comparisons: {len(real):,} changed, {steady:,} steady, {undecided:,} cannot tell.")
-        if 2 * (few := sum(change["verdict"] == TOO_FEW_TWEETS for change in summary["changes"])) > undecided:
-            remedies = ["a longer --every"] * bool(summary["every"]) + ["fewer groups"] * bool(summary["by"])
-            line(f"For {few:,} of them there are too few tweets: try {' or '.join(remedies)}.")
+        few = sum(change["verdict"] == TOO_FEW_TWEETS for change in summary["changes"])
+        if 2 * few > undecided and summary["every"] not in (None, "month"):
+            line(f"For {few:,} of them there are too few tweets: try a longer --every.")
     for kind, label in dict.fromkeys((theme["kind"], theme["class"]) for theme in summary["themes"]):
         phrases = [
             each["phrase"] for each in summary["themes"] if (each["kind"], each["class"]) == (kind, label)

@@ -50,6 +50,7 @@ def write_trends_report(path: Path, summary: dict[str, Any]) -> None:
         rings=changes_by_line(summary["changes"]),
         over_time=sum_up(summary["changes"], "period"),
         between_groups=sum_up(summary["changes"], "group"),
+        week="the week of " if summary["every"] == "week" else "",
         period_name=partial(period_name, every=summary["every"]),
     )
     with atomic_write(path) as draft:

@@ -13,7 +13,7 @@ from moodline.kernels.parallel import in_threads
 from moodline.shares import multilevel
 from moodline.shares.groups import Group
 from moodline.shares.leakage import absorbed
-from moodline.shares.tally import Doubles, ScoreTally, design_effect
+from moodline.shares.tally import Doubles, ScoreTally, design_effect, with_sums
 
 Draws = NDArray[np.float32]
 
@@ -57,10 +57,7 @@ class Estimates:
 
     def with_sums(self, parts: Sequence[NDArray[np.intp]]) -> "Estimates":
         """Append a group for each set of groups."""
-        arrays = vars(self).values()
-        return Estimates(
-            *(np.concatenate([a, *(a[part].sum(axis=0)[None] for part in parts)]) for a in arrays)
-        )
+        return Estimates(*(with_sums(array, parts) for array in vars(self).values()))
 
     def intervals(self, random: np.random.Generator) -> Doubles:
         """Return the bounds of 95% intervals for the shares among these very tweets."""

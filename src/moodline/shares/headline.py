@@ -18,7 +18,9 @@ def headline(shares: Shares, classes: Sequence[str], every: str | None) -> str:
     tweets = f"the {overall['rows']:,} tweets"
     share = {key: whole_percent(value or 0) for key, value in overall["shares"][label].items()}
     others = (each for each in negative if each != label)
-    also = "".join(f", and {whole_percent(overall['shares'][each]['estimate'])} {each}" for each in others)
+    also = "".join(
+        f", and another {whole_percent(overall['shares'][each]['estimate'])} {each}" for each in others
+    )
     if not shares.corrected:
         return f"The model calls {share['estimate']} of {tweets} {label}{also}. That count is uncorrected."
     interval = f"95% interval {share['low']} to {share['high']}"

@@ -14,6 +14,7 @@ from moodline.shares.counting import ShareCounter
 from moodline.shares.estimates import Evidence, estimate
 from moodline.shares.groups import Group
 from moodline.shares.randomness import MIN_LABELS
+from moodline.shares.tally import with_sums
 
 Record = dict[str, Any]
 
@@ -40,15 +41,10 @@ def work_out_shares(counter: ShareCounter) -> Shares:
     cells = grouping.groups
     sums = _totals(cells, bool(grouping.by), bool(grouping.every))
     groups = [*cells, *sums]
-
-    def with_sums(array: NDArray) -> NDArray:
-        return np.concatenate([array, *(array[part].sum(axis=0)[None] for part in sums.values())])
-
-    counts = with_sums(counter.counts)
+    counts = with_sums(counter.counts, sums.values())
     rows = counts.sum(axis=1)
-    labelled = with_sums(
-        np.bincount(corrector.groups if corrector else np.zeros(0, int), minlength=len(cells))
-    )
+    labelled_groups = corrector.groups if corrector else np.zeros(0, int)
+    labelled = with_sums(np.bincount(labelled_groups, minlength=len(cells)), sums.values())
     evidence, notes = _usable_evidence(corrector, rows[: len(cells)].sum()) if corrector else (None, [])
     if grouping.every and (undated := sum(rows[at] for at, group in enumerate(cells) if not group.period)):
         notes.append(f"Rows with no readable time count in the totals, but in no period: {undated:,}.")

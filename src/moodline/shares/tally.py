@@ -1,5 +1,7 @@
 """Summarises a stream of scored tweets for each group, in memory that does not grow with the rows."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
@@ -26,6 +28,11 @@ def with_rows(array: NDArray, rows: int) -> NDArray:
     return np.concatenate(
         [array, np.zeros((max(rows - len(array), len(array)), *array.shape[1:]), array.dtype)]
     )
+
+
+def with_sums(array: NDArray, parts: Iterable[NDArray[np.intp]]) -> NDArray:
+    """Append a row for each part: the sum of its rows."""
+    return np.concatenate([array, *(array[part].sum(axis=0)[None] for part in parts)])
 
 
 class ScoreTally:
