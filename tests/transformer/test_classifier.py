@@ -100,6 +100,9 @@ def test_a_base_needs_no_names_for_its_classes(folder):
         ({}, "3=good", "names '3'"),
         ({"architectures": ["BertForMaskedLM"]}, None, "not a sequence classifier"),
         ({"problem_type": "multi_label_classification"}, None, "several labels"),
+        ({"id2label": dict(enumerate(("CONTRADICTION", "NEUTRAL", "ENTAILMENT")))}, None, "pairs of texts"),
+        ({"id2label": {0: "bad", 1: "good"}}, None, "classifier.bias has another size"),
+        ({"max_position_embeddings": 64}, None, "reads at most 64 tokens"),
         ({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, None, "custom code"),
     ],
 )

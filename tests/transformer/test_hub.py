@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from moodline.errors import MoodlineError, TransientError
+from moodline.models.transformer.classifier import load_classifier
 from moodline.models.transformer.variant import TransformerVariant
 
 NAME = "someone/tiny"
@@ -109,6 +110,46 @@ def test_a_wrong_or_private_name_is_not_tried_again(hub, name, faults):
     with pytest.raises(MoodlineError, match="cannot be loaded") as caught:
         fingerprint(name)
     assert not isinstance(caught.value, TransientError)
+
+
+def byte_pairs(folder, texts):
+    from tokenizers import ByteLevelBPETokenizer
+
+    tokenizer = ByteLevelBPETokenizer()
+    tokenizer.train_from_iterator(texts, 400, special_tokens=["<s>", "<pad>", "</s>", "<unk>", "<mask>"])
+    tokenizer.save_model(str(folder))
+    return lambda text: tokenizer.encode(text).ids
+
+
+def sentence_pieces(folder, texts):
+    from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+
+    prefix = folder / "sentencepiece.bpe"
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(texts), model_prefix=prefix, vocab_size=300, minloglevel=2
+    )
+    # XLM-RoBERTa puts one more special token in front.
+    return lambda text: [each + 1 for each in SentencePieceProcessor(f"{prefix}.model").encode(text)]
+
+
+@pytest.mark.parametrize(("kind", "vocabulary"), [("roberta", byte_pairs), ("xlm-roberta", sentence_pieces)])
+def test_a_classifier_in_the_form_of_cardiff_s_loads(hub, tweets, tmp_path, monkeypatch, kind, vocabulary):
+    """They have pickled weights, with a pooler that goes unused, and no tokenizer.json."""
+    import torch
+    from transformers import AutoConfig, AutoModelForSequenceClassification
+
+    hub.folder = tmp_path
+    sizes = {"vocab_size": 400, "hidden_size": 12, "num_hidden_layers": 1, "intermediate_size": 12}
+    network = AutoModelForSequenceClassification.from_config(AutoConfig.for_model(kind, **sizes))
+    network.config.architectures = [type(network).__name__]
+    network.config.save_pretrained(tmp_path)
+    unused = {"roberta.pooler.dense.bias": torch.zeros(12)}
+    torch.save(network.state_dict() | unused, tmp_path / "pytorch_model.bin")
+    encode = vocabulary(tmp_path, tweets[0][:300])
+    monkeypatch.setattr("moodline.models.transformer.conversion.to_onnx", lambda network, *_: network)
+    scorer = load_classifier(NAME, "bad,good").scorer
+    assert scorer.tokenizer(["late again today"]) == [[0, *encode("late again today"), 2]]
+    assert torch.equal(scorer.network.body.classifier.dense.weight, network.classifier.dense.weight)
 
 
 def fingerprint(name):

@@ -67,6 +67,10 @@ def _check_head(source: str, config: Any) -> None:
         raise MoodlineError(
             f"{source} gives each text a number or several labels: choose a classifier that gives one class."
         )
+    if any("entail" in str(name).lower() for name in config.id2label.values()):
+        raise MoodlineError(
+            f"{source} compares pairs of texts, as zero-shot models do: choose a classifier of single texts."
+        )
 
 
 def _load_weights(source: str, config: Any) -> Any:

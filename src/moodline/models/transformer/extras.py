@@ -5,7 +5,15 @@ from importlib.util import find_spec
 from moodline.errors import MoodlineError
 
 FOR_PREDICTING = ("onnxruntime", "tokenizers")
-_FOR_TRAINING = ("torch", "transformers", "safetensors", "onnx", "onnxscript", *FOR_PREDICTING)
+_FOR_TRAINING = (
+    "torch",
+    "transformers",
+    "safetensors",
+    "onnx",
+    "onnxscript",
+    "sentencepiece",
+    *FOR_PREDICTING,
+)
 
 
 def require_for_training(purpose: str = "Training an encoder") -> None:

@@ -8,7 +8,14 @@ from pathlib import Path
 
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _TOKENIZER_SETTINGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
-_VOCABULARIES = ("vocab.txt", "vocab.json", "merges.txt")
+_VOCABULARIES = (
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+    "sentencepiece.bpe.model",
+    "spm.model",
+    "spiece.model",
+)
 
 
 def download_weights(source: str, file: str = "model.safetensors") -> bool:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from moodline.config.credentials import without_credentials
 from moodline.errors import MoodlineError, TransientError
 from moodline.models.transformer import hub
-from moodline.models.transformer.tokenizer import TweetTokenizer
+from moodline.models.transformer.tokenizer import MAX_TOKENS, TweetTokenizer
 
 MAX_PARAMETERS = 500_000_000
 """An ONNX graph holds at most 2 GB."""
@@ -59,6 +59,8 @@ def load_config(source: str) -> Any:
         raise MoodlineError(
             f"{source} is a {config.model_type} model: choose a text encoder, such as a BERT."
         )
+    if (limit := getattr(config, "max_position_embeddings", MAX_TOKENS)) < MAX_TOKENS:
+        raise MoodlineError(f"{source} reads at most {limit} tokens: choose a model that reads {MAX_TOKENS}.")
     return config
 
 
@@ -75,6 +77,7 @@ def load_weights(
         weights_only=True,
         trust_remote_code=False,
         output_loading_info=True,
+        ignore_mismatched_sizes=True,
         dtype=torch.float32,
         # On texts this short, plain attention trains twice as fast on a CPU as the fused kind.
         attn_implementation="eager",
@@ -82,6 +85,8 @@ def load_weights(
     # The library fills gaps with random numbers.
     if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith(optional)):
         raise ValueError(f"its weights lack {missing[0]}")
+    if mismatched := sorted(key for key, *_ in loaded["mismatched_keys"]):
+        raise ValueError(f"its {mismatched[0]} has another size than config.json says")
     if (size := body.num_parameters()) > MAX_PARAMETERS:
         raise MoodlineError(f"{source} has {size:,} parameters: choose one with {MAX_PARAMETERS:,} at most.")
     return body
