@@ -1,6 +1,6 @@
 """Fits a linear model: builds its features, and hands them to its learner."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
@@ -94,6 +94,10 @@ class LinearVariant(Variant):
             self._counts(data, self.ngrams)
 
     @property
+    def features_key(self) -> Hashable:
+        return "counts", self.steps, self.ngrams, self.min_texts
+
+    @property
     def params(self) -> dict[str, str]:
         ngrams = self.ngrams or Ngrams(words=0)
         return {
@@ -117,10 +121,10 @@ class LinearVariant(Variant):
         """Count the n-grams of all rows. That uses no labels, so every fold can share it."""
 
         def count() -> tuple[Vocabulary, Counts]:
-            tokens = self._rewriter(data)(data.batch.tokens(self.steps))
-            return Vocabulary.fit(tokens, ngrams, self.min_texts, _MAX_WEIGHTS // len(data.classes))
+            tokens, limit = data.batch.tokens(self.steps), _MAX_WEIGHTS // len(data.classes)
+            return Vocabulary.fit(tokens, ngrams, self.min_texts, limit, self._rewriter(data))
 
-        return data.cached(("counts", self.steps, ngrams, self.min_texts), count)
+        return data.cached(self.features_key, count)
 
     def _ngram_features(self, data: TrainingData, rows: Rows) -> tuple[Counts, NDArray, NDArray]:
         """Return the counts, each n-gram's scale, and how many of `rows` have each n-gram."""
@@ -141,9 +145,8 @@ class LinearVariant(Variant):
             return Lexicon.empty(0), np.zeros((len(data), 0), np.float32)
         tokens, weights = data.batch.tokens(self.steps), data.weights_of(rows)
         if self.lexicon == "class_frequencies":
-            lexicon = class_frequencies(
-                tokens[rows], data.labels[rows], len(data.classes), self._rewriter(data), weights
-            )
+            of_all = np.bincount(rows, weights, len(data)).astype(np.float64)
+            lexicon = class_frequencies(tokens, data.labels, len(data.classes), self._rewriter(data), of_all)
         else:
             lexicon = afinn() if self.lexicon == "afinn" else polarity()
         sums = lexicon.sums(tokens)
