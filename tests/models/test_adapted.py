@@ -1,7 +1,9 @@
 """`adapted`: a base model's scores, plus a correction."""
 
 import pickle
+import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,8 +16,10 @@ from moodline.models import Model
 from moodline.models.base import Scorer
 from moodline.models.base_model import BaseModel
 from moodline.models.batch import Batch
+from moodline.models.compose import Cascade, Projection
 from moodline.models.compose.adapted import match_classes
 from moodline.models.linear.multinomial import fit_multinomial
+from moodline.models.linear.variant import LinearVariant
 from moodline.settings import Settings
 from moodline.training.nested import cross_validate
 from moodline.training.selection import select_model
@@ -127,6 +131,35 @@ def test_it_learns_from_embeddings():
     assert np.mean(model.choose(texts[40:]).positions == labels[40:]) > 0.9
 
 
+def test_a_cascade_s_quick_answer_is_explained_when_it_is_the_base(base):
+    model = moodline.load(base)
+    teacher = Mock(HiddenNumber(), embeddings=lambda batch: np.ones((len(batch), 2), np.float32))
+    projection = Projection(Cascade(model.scorer, teacher, -1), model.classes, np.ones((5, 3), np.float32))
+    assert not replace(model, scorer=projection).explain("I love this").exact
+
+
+class Greedy(LinearVariant):
+    def fit(self, data, rows):
+        if len(rows) < 22:
+            raise ValueError("too few rows")
+        return super().fit(data, rows)
+
+
+def test_a_variant_that_fails_on_a_fold_s_fewer_rows_only_guesses_there(base):
+    model, lines = moodline.load(base), []
+    labels = np.unique(LABELS[FEW], return_inverse=True)[1]
+    data = data_of(TEXTS[FEW], labels, base=BaseModel("base", model.classes, model.scorer))
+    data = replace(data, log_progress=lines.append)
+    [adapted] = variants_for(Settings(variants=("adapted",), base="base"))
+    greedy = Greedy(**vars(VARIANTS["nb"]) | {"name": "greedy"})
+    nested = cross_validate(select_model(data, [adapted, greedy], False), False)
+    assert np.array_equal(nested.winner, nested.variants["adapted"])
+    assert np.allclose(nested.variants["greedy"], data.class_shares, atol=0.05)
+    assert lines[1:] == [
+        "greedy failed without a fold, and is scored there as a guess: ValueError: too few rows"
+    ]
+
+
 def test_a_row_s_own_label_plays_no_part_in_its_out_of_fold_answer(base):
     model: Model = moodline.load(base)
     labels = np.unique(LABELS[FEW], return_inverse=True)[1]
@@ -146,9 +179,12 @@ def test_a_row_s_own_label_plays_no_part_in_its_out_of_fold_answer(base):
     [
         ("adapted", {}, "needs a model to adapt"),
         ("adapted", {"base": "nothing"}, "--base names no model"),
+        ("adapted", {"base": "./nothing"}, "there is no such folder.*an exported model's folder"),
+        ("adapted", {"base": __file__}, "it is a file.*an exported model's folder"),
     ],
 )
-def test_mistakes_are_named(variant, params, message):
+def test_mistakes_are_named(variant, params, message, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(moodline.MoodlineError, match=message):
         accuracy(LABELS, variant, **params)
 

@@ -1,7 +1,9 @@
 """The trained model that `--base` names, and what is known of the rows that it trained on."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from moodline.data.training_rows import NO_TRAINING_ROWS, TrainingRows
@@ -38,3 +40,15 @@ class LoadedBase(str):
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+
+def path_problem(name: str) -> str | None:
+    """Return why a path is no Hugging Face model's folder. Transformers would look for it on the Hub."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - `Path` raises for an unknown user.
+    # `Path.exists` raises for a long name.
+    if os.path.isdir(path):  # noqa: PTH112
+        return None if (path / "config.json").exists() else "it has no config.json"
+    if os.path.exists(path):  # noqa: PTH110
+        return "it is a file"
+    is_path = path.is_absolute() or name.startswith(".") or len(path.parts) > 2
+    return "there is no such folder" if is_path else None

@@ -9,8 +9,9 @@ import numpy as np
 from moodline.data.near_duplicates import is_in
 from moodline.data.parts import Subset
 from moodline.data.training_rows import NO_TRAINING_ROWS, TrainingRows
+from moodline.errors import MoodlineError
 from moodline.models import Model, load_model
-from moodline.models.base_model import BaseModel, LoadedBase
+from moodline.models.base_model import BaseModel, LoadedBase, path_problem
 from moodline.models.compose import Projection, TopicRouter
 from moodline.models.linear import LinearScorer
 from moodline.models.storage import MANIFEST
@@ -38,8 +39,14 @@ def read_base(
     if isinstance(name_or_folder, LoadedBase):
         return name_or_folder
     name, folder = os.fspath(name_or_folder), Path(name_or_folder).expanduser()
-    is_ours = os.path.isfile(folder / MANIFEST)  # noqa: PTH113 - `Path.is_file` raises for a long name.
-    return as_base(name, load_model(folder) if is_ours else read_classifier(name), training)
+    if os.path.isfile(folder / MANIFEST):  # noqa: PTH113 - `Path.is_file` raises for a long name.
+        return as_base(name, load_model(folder), training)
+    if problem := path_problem(name):
+        raise MoodlineError(
+            f"The base {name} cannot be loaded ({problem}): give a registered model's name, an exported"
+            " model's folder, or a Hugging Face classifier's name or folder."
+        )
+    return as_base(name, read_classifier(name), training)
 
 
 def base_for(setting: str, train: Subset) -> BaseModel:

@@ -8,7 +8,6 @@ import numpy as np
 
 from moodline.data.folds import Rows
 from moodline.data.keywords import polarity_of
-from moodline.errors import MoodlineError
 from moodline.models.base import Variant, per_output
 from moodline.models.base_model import BaseModel
 from moodline.models.compose.projection import Projection, outputs_of
@@ -97,8 +96,7 @@ def match_classes(theirs: Sequence[str], ours: Sequence[str]) -> Doubles:
 
 
 def _base_of(data: TrainingData) -> BaseModel:
-    if data.base is None:
-        raise MoodlineError("The variant adapted needs a model to adapt: name one with --base.")
+    assert data.base is not None
     return data.base
 
 

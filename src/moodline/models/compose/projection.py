@@ -31,7 +31,8 @@ class Projection(Scorer):
         return np.einsum("rf,fc->rc", outputs_of(self.base, batch), self.weights)
 
     def contributions(self, text: str, topic: str | None) -> Contributions | None:
-        if (own := self.base.contributions(text, topic)) is None:
+        # Rows for embeddings have no exact split, even where a cascade's student gives the scores.
+        if len(self.weights) > len(self.base_classes) or not (own := self.base.contributions(text, topic)):
             return None
         return Contributions(own.words, own.weights @ self.weights, own.bias @ self.weights)
 

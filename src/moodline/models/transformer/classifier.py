@@ -41,8 +41,8 @@ def load_classifier(name_or_folder: str, labels: str | None = None, needs_names:
     with pretrained.quietly_loading(name_or_folder, "classifier") as source:
         config = pretrained.load_config(source)
         _check_head(source, config)
-        names = [str(config.id2label[at]) for at in range(config.num_labels)]
-        classes = _class_names(source, names, labels) if needs_names else tuple(map(canonical, names))
+        names = tuple(canonical(str(config.id2label[at])) for at in range(config.num_labels))
+        classes = _class_names(source, names, labels) if needs_names else names
         network = ReadyNetwork(_load_weights(source, config))
         own = pretrained.load_tokenizer(source).backend_tokenizer
         is_cardiff = _FROM_CARDIFF.search(source + pretrained.config_file(source).read_text("utf-8"))
@@ -84,8 +84,8 @@ def _load_weights(source: str, config: Any) -> Any:
         raise ValueError("its pytorch_model.bin is damaged, or holds more than weights") from None
 
 
-def _class_names(source: str, own: list[str], labels: str | None) -> tuple[str, ...]:
-    names = [canonical(str(name)) for name in own]
+def _class_names(source: str, own: tuple[str, ...], labels: str | None) -> tuple[str, ...]:
+    names = list(own)
     if labels and "=" in labels:
         renames = parse_renames(labels)
         places = {str(at): at for at in range(len(own))} | {name: at for at, name in enumerate(names)}

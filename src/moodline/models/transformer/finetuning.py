@@ -75,10 +75,8 @@ def _train(
         first = checkpoint.restore(path, network, optimiser)
         resuming = f"Resuming from step {first:,} of {len(batches):,}."
         data.log_progress(resuming if first else "The checkpoint is damaged: starting again.")
-    progress, saved_at = (
-        Progress(data.log_progress, "Fine-tuning: step", len(batches), first),
-        time.monotonic(),
-    )
+    progress = Progress(data.log_progress, "Fine-tuning: step", len(batches), first)
+    saved_at = time.monotonic()
     for step, rows in enumerate(batches[first:], first):
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * rate_factor(step, len(batches))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from moodline.config.credentials import without_credentials
 from moodline.errors import MoodlineError, TransientError
+from moodline.models.base_model import path_problem
 from moodline.models.transformer import hub
 from moodline.models.transformer.tokenizer import MAX_TOKENS, TweetTokenizer
 
@@ -32,10 +33,8 @@ def load(name: str) -> Pretrained:
         # Only the pooler, which goes unused, may be missing.
         body = load_weights(AutoModel, source, config, optional=("pooler.",))
         own = load_tokenizer(source)
-        tokenizer, path = (
-            TweetTokenizer.wrapping(own.backend_tokenizer, own.unk_token_id),
-            config_file(source),
-        )
+        tokenizer = TweetTokenizer.wrapping(own.backend_tokenizer, own.unk_token_id)
+        path = config_file(source)
     digest = hashlib.sha256(tokenizer.to_json().encode())
     for file in (path, *sorted(path.parent.glob("*.safetensors"))):
         with file.open("rb") as stream:
@@ -115,7 +114,9 @@ def quietly_loading(name: str, kind: str = "encoder") -> Iterator[str]:
     # Otherwise the library asks the Hub to open a pull request on any model that has no safetensors.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     try:
-        yield _checked(os.path.expanduser(name))  # noqa: PTH111 - `Path` would drop a leading ./
+        if problem := path_problem(name):
+            raise ValueError(problem)
+        yield os.path.expanduser(name)  # noqa: PTH111 - `Path` would drop a leading ./
     except MoodlineError:
         raise
     except Exception as error:
@@ -128,22 +129,10 @@ def quietly_loading(name: str, kind: str = "encoder") -> Iterator[str]:
             raise
         raise MoodlineError(
             f"The {kind} {name} cannot be loaded ({_first_line(error)}): give a name on the Hugging Face"
-            " Hub, or a folder with config.json, tokenizer.json and safetensors weights."
+            " Hub, or a folder that `save_pretrained` wrote, with the model and its tokenizer."
         ) from error
     finally:
         library_log.set_verbosity(verbosity)
-
-
-def _checked(source: str) -> str:
-    """Refuse a path that is not a model's folder. The library would take it for a name on the Hub."""
-    path = Path(source)
-    if path.is_file():
-        raise ValueError("it is a file")
-    if path.is_dir() and not (path / "config.json").exists():
-        raise ValueError("it has no config.json")
-    if not path.exists() and (path.is_absolute() or source.startswith(".") or len(path.parts) > 2):
-        raise ValueError("there is no such folder")
-    return source
 
 
 def _first_line(error: BaseException) -> str:
