@@ -125,6 +125,12 @@ def test_the_champion_can_be_its_successor_s_base_night_after_night(general):
     assert seen(general_result()[0].split.train).all()
 
 
+def test_a_champion_s_own_base_still_warns_that_its_rows_are_unknown(tmp_path):
+    general_result()[0].model.save(tmp_path / "unrecorded")
+    registered(TWEETS[800:840], by_hand=True, base=str(tmp_path / "unrecorded"))
+    assert "does not record its training rows" in trained(TWEETS[800:840], base="mine@1")[0].warnings[0]
+
+
 def test_adapting_on_new_rows_each_night_stops_growing(general, monkeypatch):
     monkeypatch.setattr(bases, "MAX_DEPTH", 2)
     base, sizes = general, []

@@ -81,6 +81,7 @@ def test_an_unmeasured_champion_gives_way_to_another_and_then_to_a_better_traine
 def test_a_trained_champion_is_replaced_only_by_a_model_that_is_better_on_its_rows(adopt, adopted):
     train(DEFAULT_NAME)
     assert "not clearly better" in adopt(adopted)["reason"]
+    assert UNMEASURED_WARNING not in run("adopt", "some/model").stderr
     assert "classes" in adopt(replace(adopted, classes=("a", "b", "c")))["reason"]
     assert champion_version(DEFAULT_NAME) == 1
     texts, labels = (example().rows[column].to_pylist() for column in ("text", "label"))

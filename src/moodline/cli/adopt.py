@@ -36,4 +36,5 @@ def adopt(source: str, name: str | None, labels: str | None, as_json: bool) -> N
     else:
         terminal.line(f"Adopted {source} as {version}, with the classes {', '.join(classes)}.")
         terminal.line(decision.reason + (" It is now the champion." if decision.promoted else ""), "bold")
-    terminal.warn_of_unmeasured()
+    if decision.promoted:
+        terminal.warn_of_unmeasured()

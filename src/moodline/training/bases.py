@@ -21,15 +21,14 @@ from moodline.training.variants import read_classifier
 MAX_DEPTH = 4
 """How many times a model may be adapted on top of itself. Each time makes it larger and slower."""
 _MIN_UNSEEN_ROWS, _MIN_UNSEEN_SHARE = 10, 0.1
+_UNRECORDED = "does not record its training rows: the scores assume it had none of these."
 
 
 def as_base(name: str, model: Model, training: TrainingRows = NO_TRAINING_ROWS) -> LoadedBase:
     # Its topics are those of another file.
     scorer = model.scorer.general if isinstance(model.scorer, TopicRouter) else model.scorer
-    warning = f"The base, {name}, does not record its training rows: the scores assume it had none of these."
-    return LoadedBase.of(
-        BaseModel(name, model.classes, scorer, training, "" if len(training.keys) else warning)
-    )
+    warning = "" if len(training.keys) else f"The base, {name}, {_UNRECORDED}"
+    return LoadedBase.of(BaseModel(name, model.classes, scorer, training, warning))
 
 
 def read_base(
@@ -75,4 +74,6 @@ def _suited_to(base: BaseModel, train: Subset) -> BaseModel:
     # A version records its ancestors' rows together, so they stay together here.
     own, training = projections[0], replace(NO_TRAINING_ROWS, inherited=base.training.inherited)
     warning = f"{reason}, so its own base was adapted instead."
+    if not len(training.inherited):
+        warning += f" That one {_UNRECORDED}"
     return _suited_to(BaseModel(base.name, own.base_classes, own.base, training, warning), train)
