@@ -114,3 +114,53 @@ def test_a_mistyped_address_loses_its_password(scheme, separator, password, host
 )
 def test_other_ways_to_name_a_database_lose_the_password(text, shown):
     assert without_credentials(text) == shown
+
+
+@given(
+    st.sampled_from(["postgresql://", "postgress://", "mysql+pymysql:/", "postgresql//", "https://"]),
+    st.sampled_from(["me:{}", "me:{}/db", "me:{}db:5432/x", "db@me:{}/x", "me@db:{}/x", "db:5432:{}/x"]),
+    secrets.filter(lambda secret: "@" not in secret),
+)
+def test_an_address_with_a_password_in_place_of_its_port_loses_it(scheme, rest, password):
+    location = scheme + rest.format(password)
+    assert not CAPITALS & set(describe(location))
+    assert secret_locations(Settings(source=location))
+
+
+@given(st.sampled_from(["", "//", "/home/me/"]), secrets, hosts | st.just("db"), paths)
+def test_an_address_without_a_scheme_loses_its_password(folder, password, host, path):
+    location = f"{folder}me:{password}@{host}/{path}"
+    assert not CAPITALS & set(describe(location))
+    assert secret_locations(Settings(source=location))
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("postgresql://me:123456/db", "postgresql://me"),
+        ("postgresql://db/me:SECRET", "postgresql://db/me"),
+        ("me:SECRET@db", "db"),
+        ("me:SECRET@tcp(db:3306)/x", "tcp(db:3306)/x"),
+        ("jdbc:oracle:thin:me/SECRET@db:1521/x", "jdbc:oracle:db:1521/x"),
+        ("no answer from 'postgresql://me:SECRET/db' yet", "no answer from 'postgresql://me yet"),
+        ("no answer from me:SECRET@db/x yet", "no answer from db/x yet"),
+    ],
+)
+def test_what_may_be_a_password_is_removed(text, shown):
+    assert without_credentials(text) == shown
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "postgresql://a:5432,b:5433/x",
+        "postgresql://[::1]:5432/x",
+        "sqlite:///C:/data/a.db",
+        "s3://bucket/2024-03-05T10:30:00/a.csv",
+        "exports/2024-03-05T10:30@home/a.csv",
+        "No answer (http://127.0.0.1:4200). Try http://127.0.0.1:4201: it is up.",
+        "SELECT body::text FROM t WHERE kind = 'lang:en' AND body LIKE '%@shop%'",
+    ],
+)
+def test_ports_times_and_queries_are_not_taken_for_passwords(text):
+    assert without_credentials(text) == text

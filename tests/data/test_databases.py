@@ -1,5 +1,6 @@
 import hashlib
 import os
+import re
 import shutil
 import socket
 import sqlite3
@@ -244,6 +245,8 @@ def test_no_error_shows_the_password(server):
         attempts = {
             "authentication failed": server.replace("Hunter", "Hunter9"),
             "does not exist": f"{server}x",
+            "database .* does not exist": f"{server}&password=Hunter",
+            "failed for user": server.replace("me:", "Hunter:"),
             "percent-encode": server.replace(quote(PASSWORD, ""), "Hunter@Hunter/Hunter"),
             "pip install": server.replace("postgresql:", "postgresql+pg8000:"),
             "invalid": f"{server}?sslmod=Hunter",
@@ -254,6 +257,13 @@ def test_no_error_shows_the_password(server):
                 read(location)
             assert "Hunter" not in "".join(traceback.format_exception(caught.value))
             assert isinstance(caught.value, TransientError) == (said == "try again")
+
+
+@pytest.mark.parametrize("rest", ["Hunter/db", "Hunter", "5432:Hunter/db", "424242/db"])
+def test_a_password_in_place_of_the_port_is_refused_unseen(rest):
+    with pytest.raises(MoodlineError, match="is not a valid address") as caught:
+        read(f"postgresql://127.0.0.1:{rest}")
+    assert not re.search("Hunter|424242", str(caught.value))
 
 
 @pytest.mark.end_to_end
@@ -288,7 +298,7 @@ def test_a_comment_is_no_statement(url, ending):
 @pytest.mark.end_to_end
 def test_a_mistyped_address_leaves_its_password_nowhere(server, home, prefect):
     (home / "moodline.toml").write_text(f'source = "{server.replace("://", "//")}"')
-    for source in ([], [server.replace("://", ":/")], ["host=127.0.0.1 password=Hunter user=me"]):
+    for source in ([], ["me:Hunter@db/x"], ["host=127.0.0.1 password=Hunter user=me"]):
         output = forked("train", *source).output
         assert ("does not exist" in output, "Hunter" in output) == (True, False), output
     assert "Hunter" not in str(flow_runs(prefect))

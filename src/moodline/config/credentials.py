@@ -11,34 +11,45 @@ from moodline.settings import FILE_SETTINGS, Settings
 _PREFIX = "MOODLINE_"
 
 _HOST = r"(?:[\w-]+(?:\.[\w-]+)+|localhost|\[[\w:.]+\])(?::\d+)?(?:/|$)"
-_SERVER = r"(?:[\w.-]+:\d+(?:/|$)|localhost\b|\d+(?:\.\d+){3}|[\w-]+(?:\.[\w-]+)+/)"
-"""A host that a file's name is unlikely to resemble."""
 _NAME = r"[^\s/\\:@]++"
-_START = r"""(?:(?<![^\s'"])|(?<=[^/]/)|(?<=\w//))"""
+_START = r"""(?:(?<![^\s'"])|(?<=[^/]/)|(?<=\w//)|(?<=^/)|(?<=^//))"""
 """The start of a word, or of a path's part: a location that is taken for a path gets a folder before it."""
+_DATABASE = rf"{_START} (?:jdbc:)? (?:postgres|mysql|mariadb|mssql|oracle)[\w+]*+"
+_SCHEME_END = rf"""
+    # In these schemes, what comes before an @ or after a colon is a path, a container or a repository.
+    (?<!file)(?<!local)(?<!abfs)(?<!abfss)(?<!github)(?<!oci)
+    (?: :// | (?<=http):/ | (?<=https):/ | (?<=\w\w):/(?={_NAME}:) ) (?![^/@:]*::[\w+]+://) (?!arn:aws)
+    # An address with a mistyped :// is known by its database's name.
+    | {_DATABASE} [:;/\\]++ (?={_NAME}[:@])(?!\d+:)
+"""
+_FLAGS = re.IGNORECASE | re.VERBOSE | re.DOTALL
 _USER = re.compile(
     rf"""
     (?:
-        # In these schemes, what comes before an @ is a path, a container or a repository.
-        (?<!file)(?<!local)(?<!abfs)(?<!abfss)(?<!github)(?<!oci)
-        (?: :// | (?<=http):/ | (?<=https):/ | (?<=\w\w):/(?={_NAME}:) )
-        # An address with a mistyped or missing :// is known by its database's name, or by its server.
-        | {_START} (?:jdbc:)? (?:postgres|mysql|mariadb|mssql|oracle)[\w+]*+ [:;/\\]++ (?={_NAME}:)(?!\d+:)
-        | {_START} (?={_NAME}:[^\s/]*@{_SERVER})
+        (?:{_SCHEME_END}) (?!{_HOST}) (?=[^/?\#]*[:@])
+        # Without a scheme, `name:...@` is a user too, unless it is a time of day or a file's name.
+        | {_START} (?![\dT_-]*:\d\d) (?={_NAME}:[^\s/\\:]) (?![^/]*@[^/@]*\.(?:[ct]sv|jsonl?|txt|xlsx)$)
+          (?: (?<![^/]) | (?=\S*@) )
     )
-    (?!{_HOST}) (?![^/@:]*::[\w+]+://) (?=[^/?\#]*[:@])
     # A password may hold any character, so it ends at the first @ before a host, or else at the last one.
     ( .*?@(?={_HOST}) | .*@ )
     """,
-    re.IGNORECASE | re.VERBOSE | re.DOTALL,
+    _FLAGS,
 )
+# Where the @ or the host was left out, the password stands in the port's place, and may hold any character.
+_PORT = r""":\d{1,5}(?=[/?,]|[.:;)\]'"]*(?:\s|$))"""
+_AFTER_HOST = (
+    rf"(?: {_DATABASE}://(?:[^\s:\[]|\[[\w:.]+\]|{_PORT})*+ | (?:{_SCHEME_END})(?:[^\s/:\[]|{_PORT})*+ )"
+)
+_NO_PORT_IN_URL = re.compile(rf"{_AFTER_HOST} (:.+)", _FLAGS)
+_NO_PORT_IN_SENTENCE = re.compile(rf"{_AFTER_HOST} (:\S+)", _FLAGS)
 # As in libpq's and ODBC's strings. The value may hold spaces, so it runs to the next keyword.
 _PASSWORD_KEYWORD = re.compile(
-    r"""( (?: ^ | [\s;,?&'"] | /(?=password\s*=.*\s\w+\s*=) ) \w*(?:password|pwd) \s*=\s*
+    r"""( (?: ^ | [\s;,?&'"] | /(?=password\s*=.*\s\w+\s*=) ) \w*(?:password|passwd|pwd) \s*=\s*
     (?:'(?:\\.|[^'\\])*')? \S* .*? ) (?=\s\w+\s*=|$)""",
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
-_STARTS_AS_URL = re.compile(r"\s*[\w+.:-]+:/")
+_STARTS_AS_URL = re.compile(r"\s*(?:[\w+.:-]+:/|\w+//)")
 # Outside HTTP, ? and # are ordinary in globs and file names, so only a `key=` marks a query.
 _QUERY_OF_URL = re.compile(r"(?:https?:/[^?#]*|://.*?(?=[?#][^/]*=))([?#].*)", re.IGNORECASE | re.DOTALL)
 _QUERY_IN_SENTENCE = re.compile(
@@ -55,8 +66,12 @@ def without_credentials(text: str) -> str:
     >>> without_credentials("https://me:pass word@example.com/a.csv#token=1")
     'https://example.com/a.csv'
     """
-    query = _QUERY_OF_URL if _STARTS_AS_URL.match(text) else _QUERY_IN_SENTENCE
-    parts = (_USER, _PASSWORD_KEYWORD, query)
+    is_url = _STARTS_AS_URL.match(text)
+    text = _without(text, _USER, _PASSWORD_KEYWORD, _QUERY_OF_URL if is_url else _QUERY_IN_SENTENCE)
+    return _without(text, _NO_PORT_IN_URL if is_url else _NO_PORT_IN_SENTENCE)
+
+
+def _without(text: str, *parts: re.Pattern[str]) -> str:
     secret = {at for part in parts for found in part.finditer(text) for at in range(*found.span(1))}
     return "".join(character for at, character in enumerate(text) if at not in secret)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import unquote
 
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
@@ -50,8 +51,7 @@ def connect(location: str | Path, shown: str) -> Iterator[Connection]:
         raise MoodlineError(f"{shown} needs a driver that is missing: run `pip install {driver}`.") from None
     except (SQLAlchemyError, TypeError, ValueError) as error:  # Drivers raise the last two on a wrong option.
         cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0]
-        for secret in filter(None, [url.password, *url.normalized_query.get("password", ())] if url else []):
-            cause = cause.replace(secret, "***")
+        cause = _without_secrets(cause, url, shown) if url else cause
         message = f"{shown} could not be read ({' '.join(cause.split())[:_MAX_CAUSE_LENGTH].rstrip('.')})"
         if _MAY_PASS.search(cause):
             raise TransientError(f"{message}; check the database and try again.") from None
@@ -60,16 +60,29 @@ def connect(location: str | Path, shown: str) -> Iterator[Connection]:
         ) from None
 
 
+def _without_secrets(cause: str, url: URL, shown: str) -> str:
+    """Mask the password, and the names that are not shown: a typing mistake may have put it in one."""
+    for password in filter(None, [url.password, *url.normalized_query.get("password", ())]):
+        cause = cause.replace(password, "***")
+    for name in (url.username, url.database):
+        if name and name not in unquote(shown):
+            cause = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "***", cause)
+    return cause
+
+
 def parse_url(location: str, shown: str) -> URL:
-    """Parse a SQLAlchemy URL, refusing one in which part of the password would pass for the host."""
+    """Parse a SQLAlchemy URL, refusing one in which part of the password would pass for the host or port."""
     try:
         url = make_url(location)
         is_sqlite = url.get_backend_name().lower() == "sqlite"
-        if is_sqlite or "@" not in f"{url.host}{url.database}{list(url.query)}":
+        if is_sqlite or ("@" not in f"{url.host}{url.database}{list(url.query)}" and (url.port or 0) < 2**16):
             return url.set(drivername=re.sub(r"^postgres\b", "postgresql", url.drivername.lower()))
     except (ArgumentError, ValueError):
         pass
-    raise MoodlineError(f"{shown} is not a valid address; check it, and percent-encode any @ in a password.")
+    raise MoodlineError(
+        f"{shown} is not a valid address; write it as DIALECT://USER:PASSWORD@HOST:PORT/DATABASE, "
+        "and percent-encode any @ in a password."
+    )
 
 
 def _server_engine(url: URL) -> Engine:
