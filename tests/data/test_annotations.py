@@ -102,6 +102,21 @@ def argilla_classic(n, text, votes):
     return [{"text": text, "inputs": {"text": text}, **prediction, **annotation, "annotation_agent": "a"}]
 
 
+def prodigy(n, text, votes):
+    task = {"text": text, "_input_hash": n, "_task_hash": n, "_timestamp": 1709632800}
+    return [
+        task | {"accept": [vote.lower()], "answer": "ignore" if vote.isupper() else "accept"}
+        for vote in votes
+    ]
+
+
+def prodigy_binary(n, text, votes):
+    task = {"text": text, "_input_hash": n, "_task_hash": n}
+    return [
+        task | {"label": vote.lower(), "answer": "reject" if vote.isupper() else "accept"} for vote in votes
+    ]
+
+
 def records(export):
     return [record for n, (text, votes) in enumerate(VOTES.items()) for record in export(n, text, votes)]
 
@@ -269,3 +284,17 @@ def test_an_imported_time_is_found_by_any_usual_name(tmp_path, export, place):
     (task,) = export(1, "what a lovely day", ["joy"])
     task[place] |= {"tweet_created": "2015-02-24 11:35:52", "user_created": "2009-01-01"}
     assert read(save_lines(tmp_path, [task] * 2)).choices["time column"] == f"{place}.tweet_created"
+
+
+@pytest.mark.parametrize("export", [prodigy, prodigy_binary])
+def test_only_what_prodigys_annotators_accepted_is_a_label(tmp_path, export):
+    dataset = read(save_lines(tmp_path, records(export)))
+    assert pairs(dataset) == KEPT
+    assert "time column" not in dataset.choices
+
+
+def test_an_annotation_that_a_reviewer_rejected_is_no_label(tmp_path):
+    tasks = records(label_studio)
+    for annotation in (each for task in tasks for each in task["annotations"]):
+        annotation["last_action"] = "rejected" if annotation.pop("was_cancelled") else "accepted"
+    assert pairs(read(save_document(tmp_path, tasks))) == KEPT

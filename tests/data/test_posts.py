@@ -5,6 +5,7 @@ import tracemalloc
 import zipfile
 from collections import deque
 
+import pandas as pd
 import pytest
 
 from moodline.data import files
@@ -33,6 +34,21 @@ STATUS = {"id": ID, "created_at": TIME, "content": HTML, "reblog": None, "accoun
 NOTE = {"id": ID, "type": "Note", "published": TIME, "attributedTo": "quillfen", "content": HTML}
 SKY_RECORD = {"$type": "app.bsky.feed.post", "createdAt": TIME, "text": WHOLE}
 SKY = {"uri": ID, "author": {"did": "did:plc:a", "handle": "quillfen"}, "record": SKY_RECORD, "likeCount": 2}
+WEB = {
+    "rest_id": ID,
+    "core": {"user_results": {"result": {"core": {"screen_name": "quillfen"}}}},
+    "legacy": {"created_at": TIME, "full_text": WHOLE},
+}
+WEB_CUT = WEB["legacy"] | {"full_text": CUT}
+WEB_LONG = WEB | {"legacy": WEB_CUT, "note_tweet": {"note_tweet_results": {"result": {"text": WHOLE}}}}
+APIFY = {"id": ID, "twitterUrl": "", "text": WHOLE, "createdAt": TIME, "author": {"userName": "quillfen"}}
+NOTIFICATION = {
+    "id": "5",
+    "type": "mention",
+    "created_at": "",
+    "account": STATUS["account"],
+    "status": STATUS,
+}
 
 RECORDS = {
     "v1.1": V1,
@@ -50,6 +66,16 @@ RECORDS = {
     "v2 reply": V2_PAGE | {"data": [V2 | {"referenced_tweets": [{"type": "replied_to", "id": "8"}]}]},
     "v2 stream": {"data": V2_RETWEET, "includes": INCLUDES, "matching_rules": [{"id": "1", "tag": "tram"}]},
     "twarc flattened": V2_RETWEET | {"author": USER, "referenced_tweets": [{"type": "retweeted"} | ORIGINAL]},
+    "website": WEB,
+    "website, long": {"__typename": "TweetWithVisibilityResults", "tweet": WEB_LONG},
+    "website, retweet": WEB
+    | {"legacy": WEB_CUT | {"retweeted_status_result": {"result": {"tweet": WEB_LONG}}}},
+    "Zeeschuimer": {"item_id": ID, "timestamp_collected": 1709632800000, "data": WEB_LONG},
+    "Apify, cut fullText": APIFY | {"fullText": WHOLE[:9]},
+    "Apify, cut text": APIFY | {"text": WHOLE[:9], "fullText": WHOLE},
+    "Apify retweet": APIFY | {"text": CUT + CUT, "retweet": APIFY | {"id": "5"}},
+    "twitterapi.io": {"tweets": [APIFY | {"text": CUT, "retweeted_tweet": APIFY}], "has_next_page": False},
+    "Mastodon mention": NOTIFICATION,
     "snscrape": SCRAPED | {"rawContent": WHOLE},
     "old snscrape": SCRAPED | {"content": CUT, "retweetedTweet": {"content": WHOLE}},
     "Mastodon": STATUS,
@@ -111,6 +137,11 @@ def test_jetstream_gives_its_posts_and_no_other_event(tmp_path):
     [
         ({"delete": {"status": {"id_str": "5"}}}, V1),
         ({"limit": {"track": 12}}, V1),
+        ({"noResults": True}, APIFY),
+        ({"type": "mock_tweet", "id": -1, "text": "a word on pricing"}, APIFY),
+        ({"tweets": [], "has_next_page": False, "next_cursor": ""}, APIFY),
+        (NOTIFICATION | {"type": "favourite"}, NOTIFICATION),
+        (NOTIFICATION | {"type": "follow", "status": None}, NOTIFICATION),
         ({"meta": {"result_count": 0}, "__twarc": {}}, V2_PAGE),
         ({"errors": [{"title": "operational-disconnect"}]}, V2_PAGE),
     ],
@@ -326,3 +357,37 @@ def test_a_malformed_line_is_kept_where_the_texts_are_not_strings(tmp_path, monk
         [value] * 30 + ['{"id": 2, "te'],
         [31],
     )
+
+
+def test_a_repositorys_record_has_the_account_in_its_address_as_author(tmp_path):
+    uri = "at://did:plc:a/app.bsky.feed.post/k"
+    page = {"records": [{"uri": uri, "value": SKY_RECORD}]}
+    assert posts(save_document(tmp_path, page), tmp_path) == [(uri, TIME, "did:plc:a", WHOLE)]
+
+
+@pytest.mark.parametrize("write", [save_lines, save_document])
+def test_tweets_that_were_encoded_as_json_twice_are_read(tmp_path, write):
+    assert posts(write(tmp_path, [json.dumps(V1_LONG)] * 2), tmp_path) == [POST] * 2
+
+
+def test_tweets_that_pandas_saved_by_column_are_not_one_tweet(tmp_path):
+    frame = pd.DataFrame([V1, V1_LONG]).assign(id=ID)
+    assert posts(save(tmp_path, frame.to_json(), "tweets.json"), tmp_path) == [POST] * 2
+
+
+@pytest.mark.parametrize("name", ["v1.1 long", "v1.1 retweet", "old snscrape", "Apify retweet"])
+@pytest.mark.parametrize("form", ["frame", "dots", "slashes"])
+def test_posts_flattened_into_a_table_give_their_whole_texts(tmp_path, name, form):
+    own = "content" if "content" in RECORDS[name] else "text"
+    records = [RECORDS[name], {own: "all of it is here"}]
+    frame = pd.json_normalize(records, sep="/" if form == "slashes" else ".")
+    source = frame if form == "frame" else save(tmp_path, frame.to_csv(na_rep="NA"))
+    rows, _ = score(source, tmp_path)
+    assert [row["predicted_label"] for row in rows] == [WHOLE, "all of it is here"]
+    assert [row[own] for row in rows] == list(frame[own])
+
+
+def test_a_saved_event_stream_is_not_scored_as_lines_of_text(tmp_path):
+    events = ":)\n" + f"event: update\ndata: {json.dumps(STATUS)}\n\n:thump\nevent: delete\ndata: 5\n\n" * 3
+    with pytest.raises(MoodlineError, match="pieces of JSON"):
+        score(save(tmp_path, events, "stream.txt"), tmp_path)

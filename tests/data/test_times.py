@@ -146,7 +146,7 @@ def test_a_wrong_option_is_refused_before_reading(given):
 
 
 @pytest.mark.parametrize(
-    "name", ["created_at", "createdAt", "Date", "tweet_created", "TweetAt", "timestamp_ms"]
+    "name", ["created_at", "createdAt", "Date", "tweet_created", "TweetAt", "timestamp_ms", "publish_date"]
 )
 def test_a_plain_name_is_found(name):
     table = frame(["2015-02-24"] * 30, name).assign(user_created="2009-01-01", time="19:35")
@@ -179,6 +179,17 @@ def test_nothing_in_a_column_that_was_only_found_stops_the_reading(junk):
 def test_a_named_column_without_times_is_refused():
     with pytest.raises(MoodlineError, match=r"no time that can be read, such as 'morning'.*--time"):
         times(["morning"])
+
+
+@pytest.mark.parametrize(
+    ("chosen", "other"),
+    [("unix_timestamp", "timestamp"), ("created_utc", "created_at"), ("created_at", "status.created_at")],
+)
+def test_of_two_names_for_the_time_the_surer_is_taken(chosen, other):
+    assert (
+        read(frame([1424806552] * 30, chosen).assign(**{other: "2015-02-24"})).choices["time column"]
+        == chosen
+    )
 
 
 def test_a_workbooks_dates_are_read(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -81,7 +82,7 @@ class Column:
         is_other = self.has_few_values or self.is_called(keywords.METADATA_WORDS | keywords.LABEL_WORDS)
         return self.mean_words > 0 and not is_other and not self.has_sentiments
 
-    def is_called(self, words: frozenset[str]) -> bool:
+    def is_called(self, words: Set[str]) -> bool:
         return not words.isdisjoint(name_words(self.name))
 
     def is_like(self, words: frozenset[str]) -> bool:
@@ -159,7 +160,7 @@ class Columns:
             )
         free = self._candidates("label", taken)
         free = [column for column in free if not column.is_like(keywords.NON_LABEL_WORDS)]
-        free = [column for column in free if not (column.is_sparse and column.is_called(frozenset({"gold"})))]
+        free = [column for column in free if not (column.is_sparse and column.is_called({"gold"}))]
         sentiment = [column for column in free if column.has_sentiments and not column.is_sparse]
         # A labelling tool's export may mix imported labels with the answers, and names do not say which.
         if "label" in self._reader.candidates and len(held := [c for c in free if c.has_sentiments]) > 1:

@@ -15,6 +15,7 @@ _JSON = re.compile(
     # A CSV reader strips the quotes of a key that starts its line.
     | [a-z_$@][\w.-]*"? \s*: \s*(?:".*"|[\[\]{}]+|-?[\d.]+|true|false|null),?$
     | \[+\s* (?:["'].*["']|\{.*\}) \s*\]+,?$                 # A list of strings or objects.
+    | data:\ (?:\{".*|\d+$) | event:\ [a-z._]+$              # Server-sent events.
     """,
     re.VERBOSE | re.DOTALL,
 )

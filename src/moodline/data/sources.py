@@ -119,7 +119,7 @@ def open_reader(file: File, options: ReadOptions) -> Reader:
     if isinstance(file, QueryResult):
         return ParquetReader(file, file.choices)
     if isinstance(file, FrameFile):
-        return detect.with_annotations(FrameReader(file.frame))
+        return detect.as_export(FrameReader(file.frame))
     return detect.open_reader(file, options)
 
 

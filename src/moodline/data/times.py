@@ -24,9 +24,10 @@ from moodline.settings import DATE_ORDERS, ReadOptions, parse_time_zone
 
 TIME_TYPE = pa.timestamp("us", "UTC")
 
-_CREATION_WORDS = {"created", "creation", "posted", "published", "tweeted"}
+_CREATION_WORDS = {"created", "creation", "posted", "publish", "published", "tweeted"}
 _TIME_WORDS = _CREATION_WORDS | {"at", "date", "datetime", "time", "timestamp", "datum", "fecha"}
-_FILLER_WORDS = {"tweet", "post", "status", "of", "on", "stamp", "utc", "ms", "unix", "epoch"}
+_UNIVERSAL_WORDS = {"utc", "unix", "epoch"}
+_FILLER_WORDS = _UNIVERSAL_WORDS | {"tweet", "post", "status", "of", "on", "stamp", "ms"}
 _IMPORTED = re.compile(r"^(data|fields|metadata)\.")
 """Where labelling tools keep the columns that were imported into them."""
 
@@ -195,10 +196,11 @@ def choose_time_column(
 
 def _find_time_columns(columns: list[Column], parser: TimeParser) -> list[Column]:
     """Return the columns that are named as a post's time and mostly hold times. `created_at` beats `date`."""
-
     found = [each for each in filter(_is_named_as_time, columns) if parser.readable_share(each.values) > 0.5]
     found = [each for each in found if not _IMPORTED.match(each.name)] or found
-    return [each for each in found if not _CREATION_WORDS.isdisjoint(name_words(each.name))] or found
+    for words in (_CREATION_WORDS, _UNIVERSAL_WORDS):
+        found = [each for each in found if each.is_called(words)] or found
+    return [each for each in found if each.name == "created_at"] or found
 
 
 def holds_timestamps(column: Column, parser: TimeParser) -> bool:

@@ -35,8 +35,8 @@ class Tool:
     """The prefix of the columns that were imported into the tool."""
     item: str = ""
     """The column that identifies a text, if each annotator's answer is a row of its own."""
-    has_own_time: bool = False
-    """Whether `created_at` is when the tool got the text or its label, and not when it was posted."""
+    own_time: str = ""
+    """The column that says when the tool got the text or its label, and not when it was posted."""
     is_nested: bool = False
     """Whether the answers are inside `annotations`, so that a column with a question's name is another."""
 
@@ -56,7 +56,7 @@ class AnnotationReader(Reader):
         records = self._all_votes()
         sampled = list(islice(records, len(reader.sample[0])))
         self._questions = list(dict.fromkeys(name for votes in chain(sampled, records) for name in votes))
-        renamed = {"created_at": "annotation.created_at"} if tool.has_own_time else {}
+        renamed = {tool.own_time: f"annotation.{tool.own_time}"} if tool.own_time else {}
         self.names = [renamed.get(name, name) for name in reader.names]
         self.names += [name for name in self._questions if name not in reader.names]
         self.sample = [

@@ -20,7 +20,8 @@ _LABEL_STUDIO_FIELDS = frozenset(
 
 def label_studio(task: Record) -> Answers:
     for annotation in objects_in(task.get("annotations") or task.get("completions")):
-        if not (annotation.get("was_cancelled") or annotation.get("skipped")):
+        is_cancelled = annotation.get("was_cancelled") or annotation.get("skipped")
+        if not is_cancelled and annotation.get("last_action") != "rejected":
             for result in objects_in(annotation.get("result")):
                 if (answer := _chosen(result.get("value"))) is not None:
                     yield str(result.get("from_name", "label")), answer
@@ -45,6 +46,12 @@ def doccano(record: Record) -> Answers:
     label = _parsed(record.get("label"))
     parts = label.split("#") if isinstance(label, str) else []
     yield "label", parts if parts and all(parts) else label
+
+
+def prodigy(task: Record) -> Answers:
+    """Read the options that were chosen, or else the one label that was put to the annotator."""
+    if task.get("answer") == "accept":
+        yield "label", _parsed(task.get("accept")) or task.get("label")
 
 
 def argilla_classic(record: Record) -> Answers:

@@ -12,6 +12,7 @@ from moodline.data.formats.base import Reader
 from moodline.data.formats.decoding import TextFile
 from moodline.data.formats.delimited import DelimitedReader
 from moodline.data.formats.fields import objects_in
+from moodline.data.formats.flattened import with_whole_texts
 from moodline.data.formats.objects import JsonLinesReader, JsonReader, parse_line
 from moodline.data.formats.shapes import TOOLS
 from moodline.data.formats.typed import ParquetReader
@@ -27,13 +28,13 @@ _WEB_PAGE = re.compile(rb"<(!doctype html|html|\?xml)", re.IGNORECASE)
 
 
 def open_reader(file: File, options: ReadOptions) -> Reader:
-    return with_annotations(_open_format(file, options))
+    return as_export(_open_format(file, options))
 
 
-def with_annotations(reader: Reader) -> Reader:
-    """Return a reader of the annotators' labels if this is a labelling tool's export, else the same one."""
+def as_export(reader: Reader) -> Reader:
+    """Wrap the reader if its columns are those of a labelling tool, or of flattened posts."""
     tool = next((tool for tool in TOOLS if tool.fits(reader.names)), None)
-    return AnnotationReader(reader, tool) if tool else reader
+    return AnnotationReader(reader, tool) if tool else with_whole_texts(reader)
 
 
 def _open_format(file: File, options: ReadOptions) -> Reader:

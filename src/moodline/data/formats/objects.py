@@ -167,7 +167,7 @@ class JsonReader(_ObjectReader):
     def _parse(self) -> Iterator[_Chunk]:
         values = json_values(self._text) if self._records is None else iter(self._records)
         line, are_texts = 1, True
-        while records := list(islice(values, _BATCH_RECORDS)):
+        while records := list(map(_unquoted, islice(values, _BATCH_RECORDS))):
             are_texts = are_texts and (line > 1 or all(isinstance(record, str) for record in records))
             if are_texts:
                 records = [{"text": record} if isinstance(record, str) else record for record in records]
@@ -189,12 +189,17 @@ def parse_line(line: str) -> Any:
         value, end = DECODER.raw_decode(line)
     except (ValueError, RecursionError):
         return None
-    return value if end == len(line) else None
+    return _unquoted(value) if end == len(line) else None
+
+
+def _unquoted(value: Any) -> Any:
+    """Return the object that a string spells, as after `json.dump` of a stream's raw line; else the value."""
+    return (parse_line(value) or value) if isinstance(value, str) and value.startswith('{"') else value
 
 
 def _is_known(document: Any) -> bool:
     """Return whether an object is a known page, post or task, and so not a table with lists for columns."""
-    if not isinstance(document, dict):
+    if not isinstance(document, dict) or isinstance(document.get("id"), list | dict):
         return False
     names = [".".join(path) for path in _paths(document)]
     is_task = any(tool.data and tool.fits(names) and any(tool.answers(document)) for tool in TOOLS)

@@ -12,8 +12,9 @@ from moodline.text.markup import strip_html
 
 _PAGE_FIELDS = frozenset(
     {"@context", "id", "type", "totalItems", "partOf", "next", "prev", "cursor", "hitsTotal"}
-    | {"meta", "includes", "errors", "__twarc", "search_metadata"}
+    | {"meta", "includes", "errors", "__twarc", "search_metadata", "has_next_page", "next_cursor"}
 )
+_SEARCH_FIELDS = ("accounts", "hashtags")
 _POST_TEXT_WORDS = TEXT_WORDS - REMARK_WORDS
 _RECOGNITION_ITEMS = 5_000
 """Of each record: an outbox is a single one."""
@@ -30,8 +31,8 @@ class Platform:
     """Where in a post each flat column is found."""
     pages: tuple[str, ...] = ()
     """The fields in which a page lists its posts."""
-    wrapper: str = ""
-    """The field that holds the post, in a record that is not itself one."""
+    wrappers: tuple[str, ...] = ()
+    """The fields that may hold the post, in a record that is not itself one."""
     is_html: bool = False
     is_notice: Callable[[Record], bool] = lambda record: False
     """Recognises what comes between posts, such as a deletion or an empty page."""
@@ -89,16 +90,14 @@ class Platform:
         return [] if lists and any(isinstance(record.get(name), str) for name in _POST_TEXT_WORDS) else lists
 
     def _is_notice(self, item: Record) -> bool:
-        is_empty_page = self._lists(item) and item.keys() <= _PAGE_FIELDS | {
-            *self.pages,
-            "accounts",
-            "hashtags",
-        }
+        is_empty_page = self._lists(item) and item.keys() - _PAGE_FIELDS <= {*self.pages, *_SEARCH_FIELDS}
         return bool(is_empty_page) or self.is_notice(item)
 
     def _post(self, item: Record) -> Record:
-        post = item.get(self.wrapper)
-        return post if isinstance(post, dict) else item
+        for name in self.wrappers:
+            if isinstance(post := item.get(name), dict):
+                return post
+        return item
 
     def _is_post(self, item: Record, parent: Any) -> bool:
         post = self._post(item)
@@ -148,6 +147,21 @@ def join_includes(page: Record) -> Callable[[Record], Record]:
         return joined
 
     return join
+
+
+def longer_texts(_page: Record) -> Callable[[Record], Record]:
+    """Take the longer of `text` and `fullText`, since scrapers differ on which of them they cut."""
+
+    def longer(post: Any) -> Record:
+        texts = [text for name in ("text", "fullText") if isinstance(text := field(post, (name,)), str)]
+        return {"text": max(texts, key=len, default=None)}
+
+    return lambda post: post | longer(post) | {"retweet": longer(post.get("retweet"))}
+
+
+def bluesky_account(_page: Record) -> Callable[[Record], Record]:
+    """Give a post the account that its address names, since a repository's records have no author."""
+    return lambda post: post | {"did": str(post.get("uri")).removeprefix("at://").partition("/")[0]}
 
 
 def jetstream_uri(_page: Record) -> Callable[[Record], Record]:
