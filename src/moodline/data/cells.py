@@ -7,6 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from moodline.text.repair import whole_characters
+
 
 def to_json(value: Any) -> str:
     return _ENCODER.encode(value)
@@ -17,10 +19,7 @@ def strings(values: list[str | None]) -> pa.Array:
     try:
         return pa.array(values, pa.string())
     except UnicodeEncodeError:
-        whole = [
-            value and value.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for value in values
-        ]
-        return pa.array(whole, pa.string())
+        return pa.array([value and whole_characters(value) for value in values], pa.string())
 
 
 def texts_of(values: list[Any]) -> pa.Array:
@@ -34,7 +33,12 @@ def json_cells(values: list[Any]) -> pa.Array:
 
 
 def as_text(column: pa.Array) -> pa.Array:
-    if isinstance(column.type, pa.JsonType) or not _can_cast(column.type):
+    if isinstance(column.type, pa.JsonType):  # Lists and objects are text already, and slow to parse.
+        nested, cells = is_nested(column), column.storage.cast(pa.string())
+        return pc.if_else(
+            nested, cells, texts_of(as_values(pc.if_else(nested, None, cells).cast(pa.json_())))
+        )
+    if not _can_cast(column.type):
         return texts_of(as_values(column))
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)

@@ -37,7 +37,7 @@ _MASTODON_COLUMNS = {
 }
 _ARCHIVE_FIELDS = "lang favorite_count retweet_count in_reply_to_status_id_str in_reply_to_screen_name"
 
-SHAPES: list[Platform | Tool] = [
+PLATFORMS = [
     Platform(
         "X archive",
         requires="parent.tweet.id_str full_text|text",
@@ -173,6 +173,8 @@ SHAPES: list[Platform | Tool] = [
         pages=("data", "tweets", "posts"),
         columns={"text": "full_text|text"},
     ),
+]
+TOOLS = [
     Tool(
         "Label Studio",
         requires=r"annotations|completions data\..+",
@@ -223,5 +225,3 @@ SHAPES: list[Platform | Tool] = [
         answers=answers.argilla_nested,
     ),
 ]
-PLATFORMS = [shape for shape in SHAPES if isinstance(shape, Platform)]
-TOOLS = [shape for shape in SHAPES if isinstance(shape, Tool)]
