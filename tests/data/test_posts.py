@@ -391,3 +391,9 @@ def test_a_saved_event_stream_is_not_scored_as_lines_of_text(tmp_path):
     events = ":)\n" + f"event: update\ndata: {json.dumps(STATUS)}\n\n:thump\nevent: delete\ndata: 5\n\n" * 3
     with pytest.raises(MoodlineError, match="pieces of JSON"):
         score(save(tmp_path, events, "stream.txt"), tmp_path)
+
+
+@pytest.mark.parametrize(("other", "text"), [("__twarc.version", "late\nagain"), ("path", r"late\nagain")])
+def test_the_line_ends_that_twarc_csv_escapes_are_restored(tmp_path, other, text):
+    path = save(tmp_path, f"id,text,{other}\n" + "5,late\\nagain,2.14.0\n" * 3)
+    assert scored_texts(path, tmp_path) == [text] * 3
