@@ -397,3 +397,21 @@ def test_a_saved_event_stream_is_not_scored_as_lines_of_text(tmp_path):
 def test_the_line_ends_that_twarc_csv_escapes_are_restored(tmp_path, other, text):
     path = save(tmp_path, f"id,text,{other}\n" + "5,late\\nagain,2.14.0\n" * 3)
     assert scored_texts(path, tmp_path) == [text] * 3
+
+
+@pytest.mark.parametrize(
+    "record", [V1, APIFY | {"type": "tweet"}, WEB | {"user": {"label": {"kind": "bot"}}}]
+)
+def test_a_platforms_own_field_is_never_guessed_to_be_the_label(tmp_path, record):
+    records = [record | {"withheld_copyright": n % 2 == 0} for n in range(10)]
+    with pytest.raises(MoodlineError, match="holds posts without labels"):
+        read(save_lines(tmp_path, records))
+    assert pairs(read(save_lines(tmp_path, [record | {"mine": "neg"}] * 3))) == [(WHOLE, "neg")] * 3
+
+
+@pytest.mark.parametrize("name", ["tweet_type", "truncated", "isRetweet", "possibly_sensitive", "timezone"])
+def test_nor_is_one_in_a_table_of_posts(tmp_path, name):
+    frame = pd.DataFrame({"id": range(10), "text": WHOLE, name: [0, 1] * 5})
+    with pytest.raises(MoodlineError, match="looks like the label"):
+        read(frame)
+    assert read(frame.assign(stance=["for", "against"] * 5)).label_counts == {"against": 5, "for": 5}

@@ -82,6 +82,10 @@ class Column:
         is_other = self.has_few_values or self.is_called(keywords.METADATA_WORDS | keywords.LABEL_WORDS)
         return self.mean_words > 0 and not is_other and not self.has_sentiments
 
+    @property
+    def is_metadata(self) -> bool:
+        return self.is_called(keywords.METADATA_WORDS) or self.is_like(keywords.POST_FIELD_WORDS)
+
     def is_called(self, words: Set[str]) -> bool:
         return not words.isdisjoint(name_words(self.name))
 
@@ -158,7 +162,9 @@ class Columns:
                 f"{self.file_name} has no finished annotations; submit some and export it again, "
                 "or name another column with --label."
             )
-        free = self._candidates("label", taken)
+        are_posts = self._reader.candidates.keys() == {"text"}
+        # Deep in a platform's records, `label` is the platform's own.
+        free = [c for c in self._candidates("label", taken) if not (are_posts and c.name.count(".") > 1)]
         free = [column for column in free if not column.is_like(keywords.NON_LABEL_WORDS)]
         free = [column for column in free if not (column.is_sparse and column.is_called({"gold"}))]
         sentiment = [column for column in free if column.has_sentiments and not column.is_sparse]
@@ -174,7 +180,12 @@ class Columns:
                 return self._exactly_one(named + rivals, "label")
         if any(column.name == keywords.PREDICTED_LABEL for column in self._all):
             return self._exactly_one(sentiment, "label")
-        free = [column for column in free if not column.is_called(keywords.METADATA_WORDS)]
+        if are_posts and not sentiment:
+            raise MoodlineError(
+                f"{self.file_name} holds posts without labels; label them with `moodline score`, "
+                "or name the field of labels with --label."
+            )
+        free = [column for column in free if not column.is_metadata]
         few = [column for column in free if column.has_few_values and not column.is_sparse]
         numbered = [column for column in few if column.has_numbers and max(map(len, column.labels)) < 9]
         if "label" in self._reader.candidates:  # Any question of a labelling tool may be the one.

@@ -107,7 +107,10 @@ def find_files(path: Path, shown: str) -> list[File]:
         found = sorted(Path(name) for name in glob.glob(str(path), recursive=True) if not is_hidden(name))  # noqa: PTH207
         problem = f"No file with content matches {shown}; check the pattern."
     else:
-        raise MoodlineError(f"{shown} does not exist; name a file, a folder, a URL, {' or '.join(CORPORA)}.")
+        raise MoodlineError(
+            f"{shown} does not exist; name a file, a folder, a corpus ({', '.join(CORPORA)}), "
+            "or a whole URL with its ://."
+        )
     # A day without tweets leaves an empty file, which must not block the other days.
     files = [File(str(child), child) for child in found if child.is_file() and child.stat().st_size]
     if not files:

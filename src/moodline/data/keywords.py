@@ -26,6 +26,11 @@ METADATA_WORDS = _words(
     "id index unnamed date time created day month year user username name author lang language location "
     "topic brand airline query flag split fold count likes retweets retweet replies followers url"
 )
+POST_FIELD_WORDS = _words(
+    "tweettype posttype truncated favorite favorited retweeted isquote isquotestatus isreply replysettings "
+    "possiblysensitive verified protected timezone display impressions link"
+)
+"""What platforms say of a post. Like metadata, it has few values, but it is never guessed to be the label."""
 NO_LABEL = _words(r"na n/a <na> nan null \n #n/a #div/0! #ref! #value! #name? #num! #null!") | {""}
 """Spellings of a missing value. `none` is left out, since it is a class in some corpora."""
 
