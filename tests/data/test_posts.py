@@ -387,6 +387,11 @@ def test_posts_flattened_into_a_table_give_their_whole_texts(tmp_path, name, for
     assert [row[own] for row in rows] == list(frame[own])
 
 
+def test_a_flattened_column_is_found_however_its_name_is_spelt(tmp_path):
+    path = save(tmp_path, "Text, Retweeted Status.Text\n" + f"{CUT},{WHOLE}\n" * 3)
+    assert scored_texts(path, tmp_path) == [WHOLE] * 3
+
+
 def test_a_saved_event_stream_is_not_scored_as_lines_of_text(tmp_path):
     events = ":)\n" + f"event: update\ndata: {json.dumps(STATUS)}\n\n:thump\nevent: delete\ndata: 5\n\n" * 3
     with pytest.raises(MoodlineError, match="pieces of JSON"):

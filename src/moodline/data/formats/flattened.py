@@ -8,18 +8,19 @@ import pyarrow.compute as pc
 
 from moodline.data.formats.base import Reader, RecordChunk
 from moodline.data.formats.shapes import PLATFORMS
+from moodline.data.keywords import name_key
 
 _MISSING = ["", "NA", "nan", "NaN", "None", "null", "NULL"]
 
 
 def with_whole_texts(reader: Reader) -> Reader:
     """Wrap the reader if its columns are twarc-csv's, or include one such as `retweeted_status.text`."""
-    positions = {name.replace("/", "."): position for position, name in enumerate(reader.names)}
-    is_escaped = any(name.startswith("__twarc.") for name in positions)
+    positions = {name_key(name): position for position, name in enumerate(reader.names)}
+    is_escaped = any(name.startswith("__twarc.") for name in reader.names)
     for platform in () if reader.candidates else PLATFORMS:
-        paths = [path for path in platform.columns["text"].split("|") if path in positions]
-        own = [positions[path] for path in paths if "." not in path]
-        whole = [positions[path] for path in paths if "." in path]
+        paths = [path for path in platform.columns["text"].split("|") if name_key(path) in positions]
+        own = [positions[name_key(path)] for path in paths if "." not in path]
+        whole = [positions[name_key(path)] for path in paths if "." in path]
         if own and (whole or is_escaped):
             return _WholeTextReader(reader, own, whole, is_escaped)
     return reader
