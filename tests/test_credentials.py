@@ -158,6 +158,8 @@ def test_what_may_be_a_password_is_removed(text, shown):
         "sqlite:///C:/data/a.db",
         "s3://bucket/2024-03-05T10:30:00/a.csv",
         "exports/2024-03-05T10:30@home/a.csv",
+        "exports/from:@delta.parquet",
+        "exports/to:united@2024.csv.gz",
         "No answer (http://127.0.0.1:4200). Try http://127.0.0.1:4201: it is up.",
         "SELECT body::text FROM t WHERE kind = 'lang:en' AND body LIKE '%@shop%'",
     ],

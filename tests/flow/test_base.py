@@ -1,5 +1,6 @@
 """`train --base`: the split, the gate, and a base that has seen some of the rows."""
 
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -28,8 +29,9 @@ from moodline.settings import Settings
 from moodline.tasks.log import log_and_register, store_reference
 from moodline.tasks.promote import promote
 from moodline.training import bases
+from moodline.training.diagnosis import diagnose
 from moodline.training.result import score_on_test_rows
-from moodline.training.selection import select_model, training_data
+from moodline.training.selection import Selection, select_model, training_data
 from moodline.training.variants import VARIANTS, variants_for
 from tests.models.training import example_tweets
 
@@ -89,6 +91,25 @@ def test_few_rows_are_all_trained_on_and_all_tested(general, tmp_path):
     unseen_words = Reference.load(tmp_path / REFERENCE).means[0]
     assert unseen_words > 0.3
     assert not trained(TWEETS[800:1000], base=general, test_share=0.3)[0].split.is_cross_validated
+
+
+def test_the_checks_of_few_labels_use_the_base(general, tmp_path):
+    rows = TWEETS[800:860]
+    wrong = rows.index[rows["label"] != "neutral"][:8]
+    rows = rows.assign(label=rows["label"].mask(rows.index.isin(wrong), "neutral"))
+    result, _, data = trained(rows, base=general)
+    found, curves = [], []
+    for each in (data, replace(data, base=None)):
+        selection = Selection(each, [], {}, {})
+        diagnosis = diagnose(
+            selection, result.split, Corrections(), result.settings, tmp_path / "doubtful.csv"
+        )
+        listed = result.split.train.take(diagnosis.suspects.rows[:8]).texts.to_pylist()
+        found.append(rows["text"][wrong].isin(listed).sum())
+        curves.append(diagnosis.curve)
+    assert found[0] > found[1]
+    assert "moved adapted's" in curves[0].verdict
+    assert curves[0].gain < curves[1].gain
 
 
 @pytest.mark.parametrize("how", ["registered", "exported", "saved", "split"])

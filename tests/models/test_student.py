@@ -150,6 +150,19 @@ def test_a_student_with_a_lucky_score_and_a_higher_log_loss_gives_way_to_the_cas
     assert winner_if(scores, *trained, monkeypatch, losses=[30, 25, 20]) == "cascade"
 
 
+@pytest.mark.parametrize(
+    ("losses", "winner"),
+    [([19, 20, 30, 30], "adapted"), ([9, 20, 30, 30], "lucky"), ([19, 20, 20, 20], "lucky")],
+)
+def test_a_base_that_fits_gives_way_only_to_a_clearly_lower_log_loss(trained, monkeypatch, losses, winner):
+    data, by_name = trained
+    scores = {"lucky": 0.85, "adapted": 0.8, "one": 0.5, "other": 0.5}
+    rivals = {
+        name: replace(by_name["adapted"], variant=replace(VARIANTS["nb"], name=name)) for name in scores
+    }
+    assert winner_if(scores, data, rivals | by_name, monkeypatch, losses) == winner
+
+
 def test_a_cascade_gets_no_benefit_of_the_doubt_against_a_model_other_than_its_teacher(trained, monkeypatch):
     data, by_name = trained
     adapted, rows = by_name["adapted"], np.arange(len(data))

@@ -28,7 +28,8 @@ _USER = re.compile(
     (?:
         (?:{_SCHEME_END}) (?!{_HOST}) (?=[^/?\#]*[:@])
         # Without a scheme, `name:...@` is a user too, unless it is a time of day or a file's name.
-        | {_START} (?![\dT_-]*:\d\d) (?={_NAME}:[^\s/\\:]) (?![^/]*@[^/@]*\.(?:[ct]sv|jsonl?|txt|xlsx)$)
+        | {_START} (?![\dT_-]*:\d\d) (?={_NAME}:[^\s/\\:])
+          (?![^/]*@[^/@]*\.(?:[ct]sv|jsonl?|txt|xlsx|parquet|gz|zip)$)
           (?: (?<![^/]) | (?=\S*@) )
     )
     # A password may hold any character, so it ends at the first @ before a host, or else at the last one.

@@ -32,6 +32,7 @@ from moodline.training.validation import TrainedVariant, labels_of, score_of, tr
 from moodline.training.variants import FAST
 
 MAX_LOSS_FOR_SPEED = 0.005
+_MAX_LOSS_MARGIN = 10.0
 
 TrainAll = Callable[[TrainingData, Sequence[Variant], bool | None], Sequence[TrainedVariant | BaseException]]
 FitTopics = Callable[[Sequence[TopicData]], Sequence[TopicFit]]
@@ -157,7 +158,11 @@ def rank(data: TrainingData, trained: Sequence[TrainedVariant]) -> list[tuple[Tr
     )
     max_loss = min((each.log_loss for each in order if each.variant.is_preferred), default=np.inf)
     eligible = [each for each in order if each.variant.agrees_with_teacher or not each.log_loss > max_loss]
-    best = next((each for each in eligible if not each.variant.teacher_name), order[0])
+    others = [each.log_loss for each in order if not (each.variant.is_preferred or each.variant.teacher_name)]
+    # The further a preferred variant is ahead of most others, the likelier it is that one beat it by luck.
+    margin = np.clip(2 * (np.median(others) - max_loss), 0, _MAX_LOSS_MARGIN) if others else 0
+    clear = [each for each in eligible if each.variant.is_preferred or not each.log_loss > max_loss - margin]
+    best = next((each for each in clear if not each.variant.teacher_name), order[0])
     students = [each for each in eligible if each.variant.teacher_name]
     students.sort(key=lambda each: each.trained.model.is_slow)
     winner = next((each for each in students if _is_nearly_as_good(each, best, data, rows)), best)

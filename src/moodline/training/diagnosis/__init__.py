@@ -15,7 +15,7 @@ from moodline.training.diagnosis.curve import LearningCurve, learning_curve
 from moodline.training.diagnosis.shortcuts import Shortcut, find_shortcut
 from moodline.training.diagnosis.suspects import Suspects, find_suspects
 from moodline.training.selection import Selection
-from moodline.training.variants import FAST
+from moodline.training.variants import ADAPTED, FAST
 
 Result = TypeVar("Result")
 
@@ -41,6 +41,8 @@ def diagnose(
     """Run each check, and list the doubtful labels in a file. A check that fails gives only a warning."""
     data, times, failures = selection.data, split.train.times, []
     fast = FAST.configured(settings, len(data))
+    # On few rows, a base knows much that `fast` cannot.
+    adapted = [ADAPTED.configured(settings, len(data))] if data.base and split.is_cross_validated else []
     # The backtest fits many times over, so it takes the best variant that is not expensive.
     best = next((each.variant for each, _ in selection.ranking if not each.variant.is_expensive), fast)
 
@@ -52,13 +54,14 @@ def diagnose(
             return None
 
     def list_suspects() -> Suspects:
-        suspects = find_suspects(data, fast, corrections.reviewed(split.train.rows, split.train.keys))
+        reviewed = corrections.reviewed(split.train.rows, split.train.keys)
+        suspects = find_suspects(data, fast, reviewed, adapted)
         write_table(suspects.review_table(split, corrections.entries), suspects_file)
         return suspects
 
     checks: dict[str, Callable[[], Any]] = {
         "list of doubtful labels": list_suspects,
-        "learning curve": lambda: learning_curve(data, fast),
+        "learning curve": lambda: learning_curve(data, adapted[0] if adapted else fast),
         "search for shortcuts": lambda: find_shortcut(data, fast),
         "backtest": lambda: None if times is None else backtest(data, best, times, settings.time_zone),
     }

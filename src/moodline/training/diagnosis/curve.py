@@ -27,6 +27,7 @@ _ANSWERS = {
 
 @dataclass(frozen=True)
 class LearningCurve:
+    variant: str
     metric: Metric
     scores: dict[int, float]
     """The validation score for each training set size, smallest first."""
@@ -49,9 +50,9 @@ class LearningCurve:
             "unclear": "That is within the noise, though on small data they usually do.",
         }
         return (
-            f"{_ANSWERS[self.more_labels_help]}: going from a quarter of the rows to all of them moved fast's"
-            f" {METRIC_NAMES[self.metric]} by {100 * self.gain:+.1f} ±{100 * self.margin:.1f} points."
-            f" {advice[self.more_labels_help]}"
+            f"{_ANSWERS[self.more_labels_help]}: going from a quarter of the rows to all of them moved"
+            f" {self.variant}'s {METRIC_NAMES[self.metric]} by {100 * self.gain:+.1f}"
+            f" ±{100 * self.margin:.1f} points. {advice[self.more_labels_help]}"
         )
 
 
@@ -81,4 +82,5 @@ def learning_curve(data: TrainingData, variant: Variant) -> LearningCurve:
     )
     curve = {size: score(data.metric, truth, predicted[divisor], classes) for divisor, size in sizes.items()}
     # The margin is at least 3/n: the 95% bound on disagreement when none is seen in n rows (rule of three).
-    return LearningCurve(data.metric, curve, len(truth), step.lead, max(step.margin, 3 / len(truth)))
+    margin = max(step.margin, 3 / len(truth))
+    return LearningCurve(variant.name, data.metric, curve, len(truth), step.lead, margin)

@@ -12,6 +12,7 @@ from scipy.special import softmax
 
 from moodline.data.corrections import CORRECTED_LABEL, Correction, format_key
 from moodline.data.parts import Split
+from moodline.models.base import Variant
 from moodline.models.linear.ngrams import Ngrams
 from moodline.models.linear.variant import LinearVariant
 from moodline.models.linear.weighting import tfidf
@@ -69,11 +70,13 @@ class Suspects:
         return table if has_topics else table.drop_columns("topic")
 
 
-def find_suspects(data: TrainingData, fast: LinearVariant, reviewed: NDArray[np.bool_]) -> Suspects:
+def find_suspects(
+    data: TrainingData, fast: LinearVariant, reviewed: NDArray[np.bool_], others: Sequence[Variant] = ()
+) -> Suspects:
     """Return the rows for which another class is likelier than their own, except those `reviewed`."""
     labels, folds = data.labels, data.folds.k_fold(int(np.clip(1 + _FITTED_ROWS // len(data), 2, 10)))
     probabilities = _probabilities(
-        [out_of_fold(data, each, folds)[1] for each in _variants(fast, data)], labels
+        [out_of_fold(data, each, folds)[1] for each in (*_variants(fast, data), *others)], labels
     )
     suggested = probabilities.argmax(axis=1)
     disputed = np.flatnonzero((suggested != labels) & ~reviewed)
