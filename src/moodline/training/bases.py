@@ -9,8 +9,9 @@ import numpy as np
 from moodline.data.near_duplicates import is_in
 from moodline.data.parts import Subset
 from moodline.data.training_rows import NO_TRAINING_ROWS, TrainingRows
+from moodline.errors import MoodlineError
 from moodline.models import Model, load_model
-from moodline.models.base_model import BaseModel, LoadedBase
+from moodline.models.base_model import BaseModel, LoadedBase, path_problem
 from moodline.models.compose import Projection, TopicRouter
 from moodline.models.linear import LinearScorer
 from moodline.models.storage import MANIFEST
@@ -20,15 +21,14 @@ from moodline.training.variants import read_classifier
 MAX_DEPTH = 4
 """How many times a model may be adapted on top of itself. Each time makes it larger and slower."""
 _MIN_UNSEEN_ROWS, _MIN_UNSEEN_SHARE = 10, 0.1
+_UNRECORDED = "does not record its training rows: the scores assume it had none of these."
 
 
 def as_base(name: str, model: Model, training: TrainingRows = NO_TRAINING_ROWS) -> LoadedBase:
     # Its topics are those of another file.
     scorer = model.scorer.general if isinstance(model.scorer, TopicRouter) else model.scorer
-    warning = f"The base, {name}, does not record its training rows: the scores assume it had none of these."
-    return LoadedBase.of(
-        BaseModel(name, model.classes, scorer, training, "" if len(training.keys) else warning)
-    )
+    warning = "" if len(training.keys) else f"The base, {name}, {_UNRECORDED}"
+    return LoadedBase.of(BaseModel(name, model.classes, scorer, training, warning))
 
 
 def read_base(
@@ -38,8 +38,14 @@ def read_base(
     if isinstance(name_or_folder, LoadedBase):
         return name_or_folder
     name, folder = os.fspath(name_or_folder), Path(name_or_folder).expanduser()
-    is_ours = os.path.isfile(folder / MANIFEST)  # noqa: PTH113 - `Path.is_file` raises for a long name.
-    return as_base(name, load_model(folder) if is_ours else read_classifier(name), training)
+    if os.path.isfile(folder / MANIFEST):  # noqa: PTH113 - `Path.is_file` raises for a long name.
+        return as_base(name, load_model(folder), training)
+    if problem := path_problem(name):
+        raise MoodlineError(
+            f"The base {name} cannot be loaded ({problem}): give a registered model's name, an exported"
+            " model's folder, or a Hugging Face classifier's name or folder."
+        )
+    return as_base(name, read_classifier(name), training)
 
 
 def base_for(setting: str, train: Subset) -> BaseModel:
@@ -68,4 +74,6 @@ def _suited_to(base: BaseModel, train: Subset) -> BaseModel:
     # A version records its ancestors' rows together, so they stay together here.
     own, training = projections[0], replace(NO_TRAINING_ROWS, inherited=base.training.inherited)
     warning = f"{reason}, so its own base was adapted instead."
+    if not len(training.inherited):
+        warning += f" That one {_UNRECORDED}"
     return _suited_to(BaseModel(base.name, own.base_classes, own.base, training, warning), train)

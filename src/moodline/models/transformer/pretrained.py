@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from moodline.config.credentials import without_credentials
 from moodline.errors import MoodlineError, TransientError
+from moodline.models.base_model import path_problem
 from moodline.models.transformer import hub
-from moodline.models.transformer.tokenizer import TweetTokenizer
+from moodline.models.transformer.tokenizer import MAX_TOKENS, TweetTokenizer
 
 MAX_PARAMETERS = 500_000_000
 """An ONNX graph holds at most 2 GB."""
@@ -32,10 +33,8 @@ def load(name: str) -> Pretrained:
         # Only the pooler, which goes unused, may be missing.
         body = load_weights(AutoModel, source, config, optional=("pooler.",))
         own = load_tokenizer(source)
-        tokenizer, path = (
-            TweetTokenizer.wrapping(own.backend_tokenizer, own.unk_token_id),
-            config_file(source),
-        )
+        tokenizer = TweetTokenizer.wrapping(own.backend_tokenizer, own.unk_token_id)
+        path = config_file(source)
     digest = hashlib.sha256(tokenizer.to_json().encode())
     for file in (path, *sorted(path.parent.glob("*.safetensors"))):
         with file.open("rb") as stream:
@@ -59,6 +58,8 @@ def load_config(source: str) -> Any:
         raise MoodlineError(
             f"{source} is a {config.model_type} model: choose a text encoder, such as a BERT."
         )
+    if (limit := getattr(config, "max_position_embeddings", MAX_TOKENS)) < MAX_TOKENS:
+        raise MoodlineError(f"{source} reads at most {limit} tokens: choose a model that reads {MAX_TOKENS}.")
     return config
 
 
@@ -75,6 +76,7 @@ def load_weights(
         weights_only=True,
         trust_remote_code=False,
         output_loading_info=True,
+        ignore_mismatched_sizes=True,
         dtype=torch.float32,
         # On texts this short, plain attention trains twice as fast on a CPU as the fused kind.
         attn_implementation="eager",
@@ -82,6 +84,8 @@ def load_weights(
     # The library fills gaps with random numbers.
     if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith(optional)):
         raise ValueError(f"its weights lack {missing[0]}")
+    if mismatched := sorted(key for key, *_ in loaded["mismatched_keys"]):
+        raise ValueError(f"its {mismatched[0]} has another size than config.json says")
     if (size := body.num_parameters()) > MAX_PARAMETERS:
         raise MoodlineError(f"{source} has {size:,} parameters: choose one with {MAX_PARAMETERS:,} at most.")
     return body
@@ -110,7 +114,9 @@ def quietly_loading(name: str, kind: str = "encoder") -> Iterator[str]:
     # Otherwise the library asks the Hub to open a pull request on any model that has no safetensors.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     try:
-        yield _checked(os.path.expanduser(name))  # noqa: PTH111 - `Path` would drop a leading ./
+        if problem := path_problem(name):
+            raise ValueError(problem)
+        yield os.path.expanduser(name)  # noqa: PTH111 - `Path` would drop a leading ./
     except MoodlineError:
         raise
     except Exception as error:
@@ -123,22 +129,10 @@ def quietly_loading(name: str, kind: str = "encoder") -> Iterator[str]:
             raise
         raise MoodlineError(
             f"The {kind} {name} cannot be loaded ({_first_line(error)}): give a name on the Hugging Face"
-            " Hub, or a folder with config.json, tokenizer.json and safetensors weights."
+            " Hub, or a folder that `save_pretrained` wrote, with the model and its tokenizer."
         ) from error
     finally:
         library_log.set_verbosity(verbosity)
-
-
-def _checked(source: str) -> str:
-    """Refuse a path that is not a model's folder. The library would take it for a name on the Hub."""
-    path = Path(source)
-    if path.is_file():
-        raise ValueError("it is a file")
-    if path.is_dir() and not (path / "config.json").exists():
-        raise ValueError("it has no config.json")
-    if not path.exists() and (path.is_absolute() or source.startswith(".") or len(path.parts) > 2):
-        raise ValueError("there is no such folder")
-    return source
 
 
 def _first_line(error: BaseException) -> str:
