@@ -231,6 +231,8 @@ class Cases:
         first = self.other_subject(300, draw)
         changes = first.shares().changes
         open_ones = [at for at, change in enumerate(changes) if 0 < (change["more_labels"] or 0) <= 5000]
+        if not open_ones:
+            return []
         at = np.random.default_rng([3, draw]).choice(open_ones)
         sizes = (300 + round(times * changes[at]["more_labels"]) for times in (0.5, 1, 2))
         return [
@@ -278,9 +280,11 @@ def main(arguments: argparse.Namespace) -> None:
     if "changes" in arguments.parts:
         claims = np.mean(list(map(cases.claims_a_change, cases.draws)))
         print(f"Reports that claim a change where there is none: {claims:.0%}")
-        decided = np.mean(list(map(cases.decided_after, cases.draws)), axis=0)
+    if "labels" in arguments.parts:
+        asked = list(filter(None, map(cases.decided_after, cases.draws)))
+        decided = np.mean(asked, axis=0)
         print(
-            "Decided after half, all and twice the labels asked for: "
+            f"Decided after half, all and twice the labels asked for, in {len(asked)} draws: "
             + ", ".join(f"{each:.0%}" for each in decided)
         )
 
@@ -293,6 +297,6 @@ if __name__ == "__main__":
     parser.add_argument(
         "--seed", type=int, default=1000, help="The first draw. Those below 1000 chose the priors."
     )
-    parser.add_argument("--parts", nargs="+", default=["intervals", "changes"])
+    parser.add_argument("--parts", nargs="+", default=["intervals", "changes", "labels"])
     parser.add_argument("--cache", help="A folder in which to keep the trained models' probabilities.")
     main(parser.parse_args())
