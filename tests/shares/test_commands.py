@@ -99,6 +99,13 @@ def test_without_labels_it_counts_and_names_a_sample_command_that_works(run, twe
     assert "Comparisons: " in shown
 
 
+def test_a_name_that_the_terminal_cannot_encode_is_escaped(tweets, exported):
+    tweets.assign(brand="Québec 東京").to_csv("tweets.csv", index=False)
+    arguments = ["trends", "tweets.csv", "--by", "brand", "--name", str(exported)]
+    done = CliRunner(charset="cp1252").invoke(main, arguments, catch_exceptions=False)
+    assert r"Québec \u6771\u4eac" in done.stdout
+
+
 def test_the_next_sample_can_be_moved_beside_the_last_without_replacing_it(run, tweets):
     Path("labelled").mkdir()
     tweets.sample(12, random_state=0)[["text", "label"]].to_excel("labelled/sample.xlsx", index=False)

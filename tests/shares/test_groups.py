@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from moodline.data import files
 from moodline.data.unlabelled import read_unlabelled
 from moodline.errors import MoodlineError
+from moodline.output.changes import period_name
 from moodline.settings.trends import TrendsSettings
 from moodline.shares.groups import Grouping
 
@@ -53,6 +54,13 @@ def test_periods_start_on_the_chosen_zones_clock(every, zone, start):
         start,
         None,
     ]
+
+
+def test_the_hour_that_repeats_when_clocks_go_back_is_two_periods():
+    frame = pd.DataFrame({"text": "a b c", "created_at": ["2024-10-27T01:30:00Z", "2024-10-27T00:30:00Z"]})
+    groups = sorted(groups_of(frame, every="hour", time_zone="Europe/Paris"), key=lambda each: each.sort_key)
+    names = [period_name(group.period, "hour") for group in groups]
+    assert names == ["27 Oct 2024, 02:00 +0200", "27 Oct 2024, 02:00 +0100"]
 
 
 @pytest.mark.parametrize(("days", "periods"), [(1, 4), (30, 30), (140, 20), (366, 12)])

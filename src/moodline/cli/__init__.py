@@ -1,6 +1,7 @@
 """The `moodline` command. Heavy libraries are imported inside commands, so that `--help` is quick."""
 
 import errno
+import io
 import os
 import signal
 import sys
@@ -70,6 +71,8 @@ def main(ctx: click.Context) -> None:
     # Our own threads fill the cores. A pool of BLAS threads beside them would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_rarely()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if ctx.invoked_subcommand in _COMMANDS_WITH_DRAFTS:
         ctx.with_resource(_exiting_on_sigterm())
 

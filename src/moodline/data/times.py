@@ -96,14 +96,14 @@ class TimeParser:
         """The distinct dates that were observed, in days since 1970. Call `settle` first."""
         return self._days[self._order]
 
-    def convert(self, cells: pa.Array) -> NDArray[np.datetime64]:
-        """Return cells as times in the options' zone, NaT where unreadable. Call `settle` first."""
+    def convert(self, cells: pa.Array) -> tuple[NDArray[np.datetime64], NDArray[np.datetime64]]:
+        """Return cells as times in UTC and in the options' zone, NaT if unreadable. Call `settle` first."""
         times = self._to_utc(self._parse(cells)).view("datetime64[us]")
         if self.zone == UTC:
-            return times
+            return times, times
         import pandas as pd
 
-        return pd.DatetimeIndex(times, tz=UTC).tz_convert(self.zone).tz_localize(None).to_numpy()
+        return times, pd.DatetimeIndex(times, tz=UTC).tz_convert(self.zone).tz_localize(None).to_numpy()
 
     def readable_share(self, values: list[str]) -> float:
         """Return the share of these values that are a time in some order of dates."""

@@ -13,7 +13,9 @@ def period_name(start: str, every: str | None, year: bool = True) -> str:
     if every == "month":
         return f"{time:%b %Y}"
     day = f"{time.day} {time:%b}" + (f" {time.year}" if year else "")
-    return f"{day}, {time:%H:%M}" if every == "hour" else day
+    # Only the offset tells apart the two hours that share a name when clocks go back.
+    offset = f" {time:%z}" if year and time.utcoffset() else ""
+    return f"{day}, {time:%H:%M}{offset}" if every == "hour" else day
 
 
 def group_name(values: Iterable[str]) -> str:

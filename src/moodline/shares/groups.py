@@ -88,17 +88,22 @@ class Grouping:
         )
 
     def _period_starts(self, rows: UnlabelledBatch) -> pa.Array:
-        """Return the start of each row's period, in seconds on the local clock."""
+        """Return the start of each row's period, in seconds: an hour's in UTC, any other's locally."""
         if not self.every or rows.times is None:
             return pa.nulls(len(rows.texts), pa.int64())
-        starts = self._times.convert(rows.times).astype(f"datetime64[{_UNITS[self.every]}]")
-        if self.every == "week":
+        utc, local = self._times.convert(rows.times)
+        starts = local.astype(f"datetime64[{_UNITS[self.every]}]")
+        if self.every == "hour":  # The local clock shows one hour twice when it goes back.
+            starts = utc - (local - starts)
+        elif self.every == "week":
             starts -= (starts - _A_MONDAY) % np.timedelta64(7, "D")
         return pa.array(starts.astype("datetime64[s]").view(np.int64), mask=np.isnat(starts))
 
     def _in_iso_form(self, start: int | None) -> str | None:
         if start is None:
             return None
+        if self.every == "hour":
+            return datetime.fromtimestamp(start, self._times.zone).isoformat()
         local: datetime = np.datetime64(start, "s").item()
         return local.replace(tzinfo=self._times.zone).isoformat()
 
