@@ -105,13 +105,13 @@ def score_on_test_rows(selection: Selection, split: Split, settings: Settings) -
 
 def _test_on_held_out(selection: Selection, split: Split, settings: Settings) -> TrainingResult:
     batch, validation = _tokenised(split.test, selection), selection.winner.validation
-    # The refit keeps one core busy, and the leaderboard the others.
+    # The refit keeps one core busy, and the rest the others.
     with ThreadPoolExecutor(1) as pool:
         refitted = pool.submit(_refit, selection, split)
         leaderboard = _leaderboard(selection, lambda model: ScoredRows.of(model, split.test, batch))
+        answers = labels_of(selection.data, validation.log_odds)
+        training = TrainingRows.of(split, validation.rows, answers, softmax(validation.log_odds, axis=1))
     test = ScoredRows.of(refitted.result(), split.test, batch)
-    answers = labels_of(selection.data, validation.log_odds)
-    training = TrainingRows.of(split, validation.rows, answers, softmax(validation.log_odds, axis=1))
     note = selection.winner.variant.refit_note
     return TrainingResult(settings, split, leaderboard, selection.failures, test, training, note)
 
