@@ -15,6 +15,9 @@ from moodline.models.linear.ngrams import Counts, Floats
 
 Doubles = NDArray[np.float64]
 
+MAX_OUTPUTS = 3
+"""Fetching an n-gram costs more than the arithmetic, so this many classes share each pass."""
+
 
 class Features(NamedTuple):
     """Row `i` is its counts times `scales`, normalised to length 1, followed by `dense[i]`."""
@@ -36,20 +39,29 @@ def solve(
     passes: int,
     seed: int,
 ) -> tuple[Floats, Doubles]:
-    """Return the weights of the raw counts and of the dense columns. `costs` is C for each row.
+    """Return the weights of the raw counts and of the dense columns, for up to `MAX_OUTPUTS` outputs.
 
-    It stops after `passes`, or once a pass finds the margins off by less than `tolerance` on average.
+    `positive` has a column for each output, and `costs` is C for each row. An output stops after `passes`,
+    or once a pass finds its margins off by less than `tolerance` on average.
     """
-    # A weight and its squared scale share a cache line, since every update needs both.
-    table = np.zeros((len(features.scales), 2), np.float32)
-    np.square(features.scales, out=table[:, 1])
-    dense_weights, duals = np.zeros(features.dense.shape[1]), np.zeros(len(positive))
-    random = np.random.default_rng(seed)
+    outputs = positive.shape[1]
+    # A squared scale and its weights share a cache line, since every update needs them all.
+    table = np.zeros((len(features.scales), 1 + (MAX_OUTPUTS if outputs > 1 else 1)), np.float32)
+    np.square(features.scales, out=table[:, 0])
+    dense_weights, duals = np.zeros((features.dense.shape[1], outputs)), np.zeros(positive.shape)
+    random, unfinished = np.random.default_rng(seed), np.arange(outputs)
     for _ in range(passes):
-        order = random.permutation(features.rows)
-        if _pass(features, positive, costs, logistic, order, table, dense_weights, duals) < tolerance:
+        order, steps, moved = (
+            random.permutation(features.rows),
+            np.zeros(MAX_OUTPUTS, np.float32),
+            np.zeros(outputs),
+        )
+        _pass(
+            features, positive, costs, logistic, order, unfinished, table, dense_weights, duals, steps, moved
+        )
+        if not len(unfinished := np.flatnonzero(moved / len(order) >= tolerance)):
             break
-    return table[:, 0], dense_weights
+    return table[:, 1 : 1 + outputs], dense_weights
 
 
 @kernel
@@ -59,13 +71,16 @@ def _pass(
     costs: Doubles,
     logistic: bool,
     order: NDArray[np.int64],
+    outputs: NDArray[np.int64],
     table: Floats,
     dense_weights: Doubles,
     duals: Doubles,
-) -> float:
-    """Update each row's dual variable once, in `order`. Return the mean change in the margins."""
+    steps: Floats,
+    moved: Doubles,
+) -> None:
+    """Update each row's dual variables once, in `order`. Add the changes in the margins to `moved`."""
     (bounds, columns, values), dense = features.counts, features.dense
-    moved = 0.0
+    is_wide = table.shape[1] > 2
     for position, row in enumerate(order):
         # Rows come in random order, so each step starts fetching what the next few will need.
         last = len(order) - 1
@@ -78,29 +93,38 @@ def _pass(
             prefetch(table, columns[at])
 
         entries = range(np.uint64(bounds[row]), np.uint64(bounds[row + 1]))
-        total, squares = np.float32(0), np.float32(0)
+        # Separate variables stay in registers, where an array of sums would not.
+        squares = first = second = third = np.float32(0)
         for at in entries:
-            value = np.float32(values[at])
-            total += value * table[columns[at], 0]
-            squares += value * value * table[columns[at], 1]
+            value, own = np.float32(values[at]), table[columns[at]]
+            squares, first = squares + value * value * own[0], first + value * own[1]
+            if is_wide:
+                second, third = second + value * own[2], third + value * own[3]
         shrink = 1 / np.sqrt(squares) if squares else 0.0
-        score, length = total * shrink, 1.0 if squares else 0.0
-        for column in range(len(dense_weights)):
-            score += dense[row, column] * dense_weights[column]
-            length += dense[row, column] ** 2
 
-        sign = 1.0 if positive[row] else -1.0
-        state = duals[row], sign * score, length, costs[row]
-        change = (_logistic_dual(*state) if logistic else _hinge_dual(*state)) - duals[row]
-        if change:
-            duals[row] += change
-            moved += abs(change) * (length + 1 / costs[row])
-            step = np.float32(sign * change * shrink)
-            for at in entries:
-                table[columns[at], 0] += step * np.float32(values[at]) * table[columns[at], 1]
+        for output in outputs:
+            score, length = (first, second, third)[output] * shrink, 1.0 if squares else 0.0
             for column in range(len(dense_weights)):
-                dense_weights[column] += sign * change * dense[row, column]
-    return moved / len(order)
+                score += dense[row, column] * dense_weights[column, output]
+                length += dense[row, column] ** 2
+            sign, dual = 1.0 if positive[row, output] else -1.0, duals[row, output]
+            state = dual, sign * score, length, costs[row]
+            change = (_logistic_dual(*state) if logistic else _hinge_dual(*state)) - dual
+            duals[row, output] += change
+            moved[output] += abs(change) * (length + 1 / costs[row])
+            for column in range(len(dense_weights)):
+                dense_weights[column, output] += sign * change * dense[row, column]
+            steps[output] = sign * change * shrink
+
+        first, second, third = steps[0], steps[1], steps[2]
+        if first or second or third:
+            for at in entries:
+                value, own = np.float32(values[at]), table[columns[at]]
+                scale = own[0]
+                own[1] += first * value * scale
+                if is_wide:
+                    own[2] += second * value * scale
+                    own[3] += third * value * scale
 
 
 @kernel

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from moodline.kernels.parallel import kernel
 from moodline.models.base import per_output
-from moodline.models.linear.coordinate_descent import Doubles, Features, solve
+from moodline.models.linear.coordinate_descent import MAX_OUTPUTS, Doubles, Features, solve
 
 # The bias is the weight of a constant column. A small constant keeps it from jittering with each row.
 _BIAS_COLUMN = 0.2
@@ -71,7 +71,9 @@ class CoordinateDescent:
         costs = c * targets.class_weights[targets.labels]
         if targets.sample_weights is not None:
             costs *= targets.sample_weights
-        fits = [solve(features, positive, costs, seed=seed, **vars(self)) for positive in targets.one_vs_rest]
+        positive = targets.one_vs_rest.T
+        groups = np.split(positive, range(MAX_OUTPUTS, positive.shape[1], MAX_OUTPUTS), axis=1)
+        fits = [solve(features, group.copy(), costs, seed=seed, **vars(self)) for group in groups]
         sparse, dense = (np.column_stack(weights) for weights in zip(*fits, strict=True))
         return Weights(sparse, dense[:-1], dense[-1] * _BIAS_COLUMN)
 

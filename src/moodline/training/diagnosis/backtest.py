@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from moodline.data.folds import Fold
 from moodline.data.near_duplicates import is_in
 from moodline.evaluation.metrics import METRIC_NAMES, Evaluation, evaluate
+from moodline.kernels.parallel import in_threads
 from moodline.models.base import Variant
 from moodline.models.training_data import TrainingData
 from moodline.settings import Metric, parse_time_zone
@@ -67,12 +68,19 @@ def backtest(data: TrainingData, variant: Variant, times: pa.ChunkedArray, time_
     # The longest period that gives a full backtest, or else the one that gives most.
     by_unit = {unit: _folds(data, pc.floor_temporal(pc.local_timestamp(local), unit=unit)) for unit in _UNITS}
     unit = max(_UNITS, key=lambda unit: len(by_unit[unit]))
-    periods, results = [], []
-    for start, (past, rows) in by_unit[unit].items():
-        model = train_variant(data.take(past), variant, tune=False).model
-        probabilities = model.predict_proba(data.batch.take(rows))
-        results.append((data.labels[rows], probabilities, model.labels_of(probabilities)))
-        periods.append(Period(start, len(past), _evaluate(data, *results[-1])))
+    folds = by_unit[unit]
+
+    def test(fold: Fold) -> tuple[NDArray, NDArray, NDArray]:
+        model = train_variant(data.take(fold.train), variant, tune=False).model
+        probabilities = model.predict_proba(data.batch.take(fold.validation))
+        return data.labels[fold.validation], probabilities, model.labels_of(probabilities)
+
+    # Each period has features of its own, so on large data they take turns.
+    results = list(in_threads(test, list(folds.values())) if data.is_small else map(test, folds.values()))
+    periods = [
+        Period(start, len(fold.train), _evaluate(data, *result))
+        for (start, fold), result in zip(folds.items(), results, strict=True)
+    ]
     overall = _evaluate(data, *map(np.concatenate, zip(*results, strict=True))) if results else None
     return Backtest(variant.name, data.metric, unit, periods, overall)
 
