@@ -158,3 +158,15 @@ def test_a_text_of_several_lines_stays_whole_when_its_label_follows_it(tmp_path)
 def test_one_unclosed_quote_at_the_top_of_a_large_file_harms_nothing(tmp_path):
     content = '1,"oh dear\n' + "".join(f"{n % 2},this is tweet {n}\n" for n in range(40_000))
     assert read(save(tmp_path, content)).counts["kept"] == 40_001
+
+
+@pytest.mark.parametrize(("inside", "line_end"), [("\r", "\n"), ("\r", "\r\n"), ("\n", "\r")])
+def test_many_line_ends_of_another_kind_in_quoted_cells_are_text(tmp_path, inside, line_end):
+    rows = [(text + inside * 40 * (n % 5 == 4) + "end", label) for n, (text, label) in enumerate(ONE_LINE)]
+    content = as_csv(
+        [(n, *row, "x") for n, row in enumerate(rows)],
+        ("id", "text", "label", "place"),
+        lineterminator="¶",
+        quoting=csv.QUOTE_NONNUMERIC,
+    )
+    assert pairs(read(save(tmp_path, content.replace("¶", line_end)))) == rows

@@ -5,6 +5,7 @@ The separator, line end and quoting are detected, and so is whether the text is 
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -141,8 +142,12 @@ def _parse_head(head: bytes, dialect: Dialect) -> Records:
 
 def _detect_dialect(head: bytes, separators: bytes) -> Dialect:
     newlines = b"\n\r" if head.count(b"\r") > 2 * head.count(b"\r\n") else b"\n"
-    dialects = [Dialect(separator, newline) for newline in newlines for separator in separators]
-    return max(dialects, key=lambda dialect: _dialect_score(_parse_head(head, dialect), dialect))
+    # Scores count lines, so they compare only dialects with one line end. The wrong one gives few records.
+    best = [
+        max((Dialect(separator, newline) for separator in separators), key=partial(_dialect_score, head))
+        for newline in newlines
+    ]
+    return max(best, key=lambda dialect: np.bincount(_parse_head(head, dialect).widths)[2:].max(initial=0))
 
 
 def _detect_quoting(dialect: Dialect, head: Records) -> Dialect:
@@ -170,8 +175,9 @@ def _is_table(head: Records, layout: Layout, declared: bool) -> bool:
     return bool(share > 0.5 and not is_prose if any(layout.kinds) else declared and share > 0.9)
 
 
-def _dialect_score(head: Records, dialect: Dialect) -> tuple[float, bool]:
+def _dialect_score(content: bytes, dialect: Dialect) -> tuple[float, bool]:
     """Score a dialect: the lines in records of the commonest width above 1, and whether the first is one."""
+    head = _parse_head(content, dialect)
     rows = np.flatnonzero(head.filled)
     widths = head.widths[rows]
     weights = np.where(head.flags[rows] & STRAY, 0.9, 1) * (widths > 1) * np.diff(head.lines)[rows]
