@@ -167,3 +167,16 @@ def test_a_model_labels_mangled_texts_as_it_does_clean_ones():
 def test_a_model_stored_before_these_steps_does_without_them(request):
     model = Model.load(request.config.rootpath / "tests" / "models" / "format-1")
     assert (model.predict_proba(["b'love it'"]) != model.predict_proba(["love it"])).any()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["late\nAgain\nno excuse", "late\n\nagain", "look\nhttps://example.com/a", "so\r\n#late", "late\n"],
+)
+def test_line_ends_that_a_dump_escaped_join_no_word(text):
+    assert tokenise(repr(text)[1:-1]).lists() == tokenise(text).lists()
+
+
+@pytest.mark.parametrize("text", [r"day\night", r"wired w\nothing", r"in C:\new\notes", r"this\Nothing"])
+def test_a_backslash_between_words_stays(text):
+    assert tokenise(text).lists() == tokenise(text, OFF).lists()

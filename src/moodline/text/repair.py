@@ -12,7 +12,10 @@ from moodline.text.markup import has_html, strip_html
 _MAX_NESTED_LITERALS = 3
 _LITERAL = re.compile(r"""\s*[bu](['"])((?:(?!\1)[^\\]|\\.)*+)\1\s*""", re.DOTALL)
 _PYTHON_ESCAPE = re.compile(r"""(?:\\x[0-9a-f]{2})+|\\u([0-9a-fA-F]{4})|\\U([0-9a-fA-F]{8})|\\([\\'"nrt])""")
-_BARE_PYTHON_ESCAPE = re.compile(r"\\x[c-f][0-9a-f]\\x[89ab][0-9a-f]|\\U000[0-9a-fA-F]{5}")
+# Before a small letter, `\n` may be a backslash between words, as in `day\night`.
+_BARE_PYTHON_ESCAPE = re.compile(
+    r"\\x[c-f][0-9a-f]\\x[89ab][0-9a-f]|\\U000[0-9a-fA-F]{5}|\\n(?:http|(?![a-z]))"
+)
 # Matches R's escapes: UTF-8 bytes (`<c3><a9>`, or `<c3><U+00A9>` on Windows), a lone byte, or `<U+00E9>`.
 _R_ESCAPE = re.compile(
     r"""(?P<bytes>(?:<[c-f][0-9a-f]> (?:<[89ab][0-9a-f]>|<U\+00[89AB][0-9A-F]>)+)+
@@ -24,7 +27,7 @@ _R_ESCAPE = re.compile(
 # Mojibake is UTF-8 that was decoded with one of these. Each has a bit in the tables below.
 _CODECS = ("latin-1", "cp1252", "mac-roman", "cp1251")
 _LAST_POINT, _REPLACEMENT = 0xFFFF, 0xFFFD
-_B, _U, _X, _CAPITAL_U, _QUOTE, _DOUBLE_QUOTE, _BACKSLASH, _LESS, _GREATER = map(ord, "buxU'\"\\<>")
+_B, _N, _U, _X, _CAPITAL_U, _QUOTE, _DOUBLE_QUOTE, _BACKSLASH, _LESS, _GREATER = map(ord, "bnuxU'\"\\<>")
 _ESCAPED, _MOJIBAKE = 1, 2
 
 
@@ -143,7 +146,7 @@ def _has_escape_or_tag(text: NDArray[np.uint32]) -> bool:
     for at in range(len(text) - 1):
         is_open |= text[at] == _LESS
         if (is_open and text[at + 1] == _GREATER) or (
-            text[at] == _BACKSLASH and text[at + 1] in (_X, _CAPITAL_U)
+            text[at] == _BACKSLASH and text[at + 1] in (_N, _X, _CAPITAL_U)
         ):
             return True
     return False
