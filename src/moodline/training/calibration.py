@@ -1,5 +1,6 @@
 """Calibrates any variant's scores on validation rows, and builds the finished model."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -54,4 +55,8 @@ def build_model(data: TrainingData, variant: Variant, scorer: Scorer, calibratio
 
 
 def fit_on_all_rows(data: TrainingData, variant: Variant, calibration: Calibration) -> Model:
-    return build_model(data, variant, variant.fit(data, np.arange(len(data))), calibration)
+    data.batch.tokens(variant.steps)  # Else each thread would tokenise.
+    with ThreadPoolExecutor(1) as pool:  # Much of a fit runs on one core.
+        pool.submit(emoji_prior, data, variant.steps)
+        scorer = variant.fit(data, np.arange(len(data)))
+    return build_model(data, variant, scorer, calibration)

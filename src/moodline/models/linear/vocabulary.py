@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from moodline.kernels.parallel import cut_to, in_threads, joined, kernel
@@ -47,8 +46,6 @@ class Vocabulary:
             return [np.diff(batch.bounds), batch.columns, batch.values[: 0 if ngrams.binary else None]]
 
         lengths, buckets, values = joined(arrays_of, len(tokens))
-        if ngrams.binary:  # Every count is 1, so one byte stands for them all.
-            values = as_strided(np.ones(1, np.uint8), buckets.shape, strides=[0])
         texts_with = np.zeros(ngrams.buckets, np.uint8)
         _count_texts(buckets, texts_with)
         while (
@@ -69,7 +66,9 @@ class Vocabulary:
 
     def _renumbered(self, counts: Counts) -> Counts:
         size = _drop_unknown(counts.bounds, self.columns_of(counts.columns), counts.values)
-        return Counts(counts.bounds, cut_to(size, counts.columns), cut_to(size, counts.values))
+        # Binary counts are all 1, so one byte stands for them.
+        values = np.broadcast_to(np.uint8(1), size) if self.ngrams.binary else cut_to(size, counts.values)
+        return Counts(counts.bounds, cut_to(size, counts.columns), values)
 
     @cached_property
     def index(self) -> NDArray[np.uint64]:
@@ -112,7 +111,9 @@ def _drop_unknown(bounds: NDArray[np.int64], columns: Buckets, values: NDArray[n
     for row in range(1, len(bounds)):
         for at in range(np.uint64(start), np.uint64(bounds[row])):
             column = columns[at]
-            columns[np.uint64(kept)], values[np.uint64(kept)] = column, values[at]
+            columns[np.uint64(kept)] = column
+            if len(values):
+                values[np.uint64(kept)] = values[at]
             kept += column != 0
         start, bounds[row] = bounds[row], kept
     return kept
