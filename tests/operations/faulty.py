@@ -118,6 +118,8 @@ def _child(arguments, fault, stage, environment, writer):
     os.chdir(environment["MOODLINE_HOME"])
     for stream in (1, 2):
         os.dup2(writer.fileno(), stream)
+    # The inherited stream takes its descriptor for the file that it was opened on.
+    sys.stdout = os.fdopen(1, "w", closefd=False)
     # The command quiets Prefect and MLflow before importing them, and here they are imported already.
     for noisy in (*logging.getLogger().handlers, logging.getLogger("mlflow")):
         noisy.setLevel(logging.CRITICAL)
